@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.28)
+project(sonofold VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# gRPC's release build links only with code that is compiled with NDEBUG too.
+add_compile_definitions(NDEBUG)
+add_compile_options(-O2 -fno-semantic-interposition -Wall -Wextra -Werror
+                    -Wno-missing-field-initializers)
+add_link_options(LINKER:--as-needed)
+include_directories(${PROJECT_SOURCE_DIR})
+
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+# The programs look for these beside bin/.
+foreach(folder models recipes)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/${folder} SYMBOLIC)
+endforeach()
+
+add_subdirectory(proto)
+add_subdirectory(common)
+add_subdirectory(tools)

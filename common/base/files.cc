@@ -1,0 +1,65 @@
+#include "common/base/files.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <fstream>
+
+#include "absl/strings/strip.h"
+#include "common/base/status.h"
+
+namespace sonofold {
+
+namespace fs = std::filesystem;
+
+absl::StatusOr<std::string> ReadFile(const fs::path& path, uint64_t max_bytes) {
+  std::error_code error;
+  const uint64_t size = fs::file_size(path, error);
+  if (error) return absl::ErrnoToStatus(error.value(), path.string());
+  if (size > max_bytes) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        path.string(), ": ", size, " bytes is over the limit of ", max_bytes >> 20, " MiB"));
+  }
+  std::string content(size, '\0');
+  std::ifstream file(path, std::ios::binary);
+  if (!file.read(content.data(), std::ssize(content))) {
+    return absl::ErrnoToStatus(errno != 0 ? errno : EIO, path.string());
+  }
+  return content;
+}
+
+absl::StatusOr<std::string> ReadTextFile(const fs::path& path) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  if (text.find('\0') != std::string::npos) {
+    return Invalid(path.string(), ": not UTF-8 text; save it as UTF-8");
+  }
+  return std::string(absl::StripPrefix(text, "\xEF\xBB\xBF"));
+}
+
+absl::Status WriteFile(const fs::path& path, std::string_view content, Durability durability) {
+  const fs::path partial = path.parent_path() / absl::StrCat(".partial-", gettid());
+  std::FILE* file = std::fopen(partial.c_str(), "wb");
+  if (file == nullptr) return absl::ErrnoToStatus(errno, path.string());
+  const bool written = std::fwrite(content.data(), 1, content.size(), file) == content.size() &&
+                       std::fflush(file) == 0 &&
+                       (durability == Durability::kSurvivesKill || fsync(fileno(file)) == 0);
+  if (std::fclose(file) == 0 && written && std::rename(partial.c_str(), path.c_str()) == 0) {
+    return absl::OkStatus();
+  }
+  const int cause = errno;
+  unlink(partial.c_str());
+  return absl::ErrnoToStatus(cause, path.string());
+}
+
+absl::Status MakeFolder(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  return absl::ErrnoToStatus(error.value(), path.string());
+}
+
+fs::path ShippedPath(std::string_view name) {
+  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / name;
+}
+
+}  // namespace sonofold

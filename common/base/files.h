@@ -1,0 +1,36 @@
+// Whole-file reads and crash-safe writes. Every failure names the path.
+
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace sonofold {
+
+// A file larger than `max_bytes` is RESOURCE_EXHAUSTED, and is not read.
+absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path,
+                                     uint64_t max_bytes = std::numeric_limits<uint64_t>::max());
+
+// Reads a file that a person saved, without the UTF-8 byte order mark that some editors add.
+absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& path);
+
+enum class Durability : uint8_t {
+  kSurvivesKill,      // Readers see the old content or the new, never a part.
+  kSurvivesPowerCut,  // The same, and the content is on the disk before it takes the name.
+};
+
+absl::Status WriteFile(const std::filesystem::path& path, std::string_view content,
+                       Durability durability = Durability::kSurvivesKill);
+
+absl::Status MakeFolder(const std::filesystem::path& path);
+
+// A file that comes with Sonofold, such as "models/default" or "bin/sonofold-train". It is found
+// from the running program's own place, so the working folder does not matter.
+std::filesystem::path ShippedPath(std::string_view name);
+
+}  // namespace sonofold

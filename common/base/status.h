@@ -1,0 +1,71 @@
+// Early returns for absl::Status, and the barrier between library exceptions and statuses.
+
+#pragma once
+
+#include <exception>
+#include <new>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+
+#define RETURN_IF_ERROR(expression)                                    \
+  do {                                                                 \
+    if (absl::Status failure = (expression); !failure.ok()) return failure; \
+  } while (false)
+
+// ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+#define ASSIGN_OR_RETURN(target, ...) \
+  SONOFOLD_ASSIGN(SONOFOLD_JOIN(result_, __LINE__), target, __VA_ARGS__)
+
+#define SONOFOLD_JOIN(a, b) SONOFOLD_JOIN_EXPANDED(a, b)
+#define SONOFOLD_JOIN_EXPANDED(a, b) a##b
+#define SONOFOLD_ASSIGN(result, target, ...)           \
+  auto result = (__VA_ARGS__);                         \
+  if (!result.ok()) return std::move(result).status(); \
+  target = *std::move(result)
+
+namespace sonofold {
+
+// An INVALID_ARGUMENT whose message is the parts, joined.
+template <typename... Parts>
+absl::Status Invalid(const Parts&... parts) {
+  return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
+
+// Puts "subject: " before a failure's message.
+inline absl::Status About(std::string_view subject, const absl::Status& status) {
+  if (status.ok()) return status;
+  return {status.code(), absl::StrCat(subject, ": ", status.message())};
+}
+
+template <typename T>
+absl::StatusOr<T> About(std::string_view subject, absl::StatusOr<T> result) {
+  if (result.ok()) return result;
+  return About(subject, result.status());
+}
+
+// The exception being handled, as a status. Call it only inside a catch block.
+inline absl::Status CurrentExceptionStatus() {
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError("out of memory");
+  } catch (const std::exception& error) {
+    return absl::InternalError(error.what());
+  }
+}
+
+// Calls `work`, which returns a Status or StatusOr. OpenCV, oneDNN and LibTorch throw; we do not.
+template <typename Work>
+auto CatchExceptions(Work&& work) -> decltype(work()) {
+  try {
+    return std::forward<Work>(work)();
+  } catch (...) {
+    return CurrentExceptionStatus();
+  }
+}
+
+}  // namespace sonofold

@@ -1,0 +1,148 @@
+#include "common/bundle/bundle.h"
+
+#include <google/protobuf/util/json_util.h>
+
+#include <cmath>
+
+#include "common/base/files.h"
+#include "common/base/sha256.h"
+#include "common/base/status.h"
+#include "common/bundle/graph_proto.h"
+#include "common/nn/graph/safetensors.h"
+
+namespace sonofold {
+namespace {
+
+namespace fs = std::filesystem;
+namespace pb = model::v1;
+
+constexpr int kFormatVersion = 1;
+constexpr const char* kManifest = "manifest.json";
+constexpr const char* kChecksum = "manifest.sha256";
+
+absl::Status CheckEnsemble(const pb::Ensemble& ensemble, int input_channels) {
+  RETURN_IF_ERROR(GraphFromProto(ensemble.graph()).status());
+  if (ensemble.graph().input_channels() != input_channels) return Invalid("wrong input channels");
+  if (ensemble.networks().empty() || ensemble.networks_size() > kMaxFolds) {
+    return Invalid("there must be 1 to ", kMaxFolds, " networks");
+  }
+  for (const pb::WeightsFile& file : ensemble.networks()) {
+    if (fs::path(file.name()).has_parent_path()) return Invalid(file.name(), " is not a plain name");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<pb::Manifest> ParseManifest(const std::string& json) {
+  pb::Manifest manifest;
+  // An unknown field is an error: a later release may have changed what the bundle computes.
+  RETURN_IF_ERROR(About("damaged, or from a later release",
+                        google::protobuf::util::JsonStringToMessage(json, &manifest)));
+  if (manifest.format_version() != kFormatVersion) {
+    return Invalid("format version ", manifest.format_version(), "; this release reads version ",
+                   kFormatVersion);
+  }
+  const pb::Segmenter& segmenter = manifest.segmenter();
+  const pb::Classifier& classifier = manifest.classifier();
+  RETURN_IF_ERROR(About("segmenter", CheckEnsemble(segmenter.folds(), 1)));
+  RETURN_IF_ERROR(About("classifier", CheckEnsemble(classifier.members(), 2)));
+  const auto within = [](double value, double low, double high) {
+    return value >= low && value <= high;
+  };
+  if (!within(segmenter.max_stretch(), 1, 8) || !within(segmenter.min_lesion_share(), 0, 1) ||
+      !within(classifier.context(), 1, 8) ||
+      !std::isfinite(classifier.slope() + classifier.intercept()) ||
+      !within(classifier.high_sensitivity_threshold(), 0, 1) ||
+      !within(classifier.high_specificity_threshold(), 0, 1)) {
+    return Invalid("a setting is out of range");
+  }
+  return manifest;
+}
+
+absl::Status WriteEnsemble(const fs::path& folder, std::string_view prefix,
+                           const std::vector<nn::Weights>& networks, pb::Ensemble& ensemble) {
+  for (const nn::Weights& weights : networks) {
+    const std::string name = absl::StrCat(prefix, ensemble.networks_size(), ".safetensors");
+    const std::string bytes = nn::EncodeSafetensors(weights, nn::KernelPrecision::kHalf);
+    RETURN_IF_ERROR(WriteFile(folder / name, bytes, Durability::kSurvivesPowerCut));
+    pb::WeightsFile& file = *ensemble.add_networks();
+    file.set_name(name);
+    file.set_sha256(Sha256(bytes));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WriteManifest(const fs::path& folder, const pb::Manifest& manifest) {
+  google::protobuf::util::JsonPrintOptions style;
+  style.add_whitespace = true;
+  style.preserve_proto_field_names = true;
+  std::string json;
+  RETURN_IF_ERROR(google::protobuf::util::MessageToJsonString(manifest, &json, style));
+  RETURN_IF_ERROR(ParseManifest(json).status());
+  RETURN_IF_ERROR(WriteFile(folder / kManifest, json, Durability::kSurvivesPowerCut));
+  return WriteFile(folder / kChecksum, absl::StrCat(Sha256(json), "  ", kManifest, "\n"),
+                   Durability::kSurvivesPowerCut);
+}
+
+}  // namespace
+
+absl::StatusOr<Bundle> Bundle::Open(const fs::path& folder) {
+  ASSIGN_OR_RETURN(const std::string json, ReadFile(folder / kManifest));
+  ASSIGN_OR_RETURN(const std::string checksum, ReadFile(folder / kChecksum));
+  const std::string sha256 = Sha256(json);
+  if (!checksum.starts_with(sha256)) {
+    return absl::DataLossError(
+        absl::StrCat((folder / kManifest).string(), ": damaged; it does not match ", kChecksum));
+  }
+  Bundle bundle;
+  bundle.folder_ = folder;
+  bundle.digest_ = "sha256:" + sha256;
+  ASSIGN_OR_RETURN(bundle.manifest_, About((folder / kManifest).string(), ParseManifest(json)));
+  return bundle;
+}
+
+absl::Status Bundle::CheckDigest(std::string_view digest) const {
+  if (digest == digest_) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("this replica serves the bundle ", digest_, ", not the one requested"));
+}
+
+absl::StatusOr<std::unique_ptr<nn::Network>> Bundle::Load(const pb::Ensemble& ensemble, int index,
+                                                          nn::Engine engine) const {
+  const pb::WeightsFile& file = ensemble.networks(index);
+  const std::string path = folder_ / file.name();
+  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
+  if (Sha256(bytes) != file.sha256()) {
+    return absl::DataLossError(path + ": damaged; it does not match the manifest's checksum");
+  }
+  ASSIGN_OR_RETURN(const nn::Graph graph, GraphFromProto(ensemble.graph()));
+  ASSIGN_OR_RETURN(const nn::Weights weights, About(path, nn::DecodeSafetensors(bytes)));
+  RETURN_IF_ERROR(About(path, nn::CheckWeights(graph, weights)));
+  return engine(graph, weights);
+}
+
+absl::Status CheckBundleDestination(const fs::path& folder) {
+  if (!fs::exists(folder) || (fs::is_directory(folder) && fs::is_empty(folder))) {
+    return absl::OkStatus();
+  }
+  return absl::AlreadyExistsError(folder.string() + " already exists; choose a new folder");
+}
+
+absl::Status WriteBundle(const fs::path& folder, pb::Manifest manifest,
+                         const std::vector<nn::Weights>& folds,
+                         const std::vector<nn::Weights>& classifiers) {
+  RETURN_IF_ERROR(CheckBundleDestination(folder));
+  const fs::path destination = (fs::absolute(folder) / "").lexically_normal().parent_path();
+  const fs::path partial = destination.string() + ".partial";
+  RETURN_IF_ERROR(MakeFolder(partial));
+  manifest.set_format_version(kFormatVersion);
+  RETURN_IF_ERROR(
+      WriteEnsemble(partial, "fold-", folds, *manifest.mutable_segmenter()->mutable_folds()));
+  RETURN_IF_ERROR(WriteEnsemble(partial, "classifier-", classifiers,
+                                *manifest.mutable_classifier()->mutable_members()));
+  RETURN_IF_ERROR(WriteManifest(partial, manifest));
+  std::error_code error;
+  fs::rename(partial, destination, error);
+  return absl::ErrnoToStatus(error.value(), folder.string());
+}
+
+}  // namespace sonofold

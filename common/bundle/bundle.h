@@ -1,0 +1,56 @@
+// A model bundle: a folder of manifest.json, its checksum manifest.sha256, and the weights files
+// that the manifest names with their own checksums. Every failure to read names the file.
+
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/nn/graph/network.h"
+#include "sonofold/model/v1/bundle.pb.h"
+
+namespace sonofold {
+
+inline constexpr int kMaxFolds = 32;
+
+class Bundle {
+ public:
+  // Reads and checks the manifest. Weights are read only by those who run them.
+  static absl::StatusOr<Bundle> Open(const std::filesystem::path& folder);
+
+  // "sha256:" and the manifest's checksum, which covers the weights' too.
+  const std::string& digest() const { return digest_; }
+  const model::v1::Manifest& manifest() const { return manifest_; }
+  const model::v1::Segmenter& segmenter() const { return manifest_.segmenter(); }
+  const model::v1::Classifier& classifier() const { return manifest_.classifier(); }
+  int fold_count() const { return segmenter().folds().networks_size(); }
+  int fold_side() const { return segmenter().folds().graph().input_side(); }
+  int crop_side() const { return classifier().members().graph().input_side(); }
+
+  // FAILED_PRECONDITION unless `digest` is this bundle's: no answer may mix two bundles.
+  absl::Status CheckDigest(std::string_view digest) const;
+
+  // `ensemble` is one of this bundle's.
+  absl::StatusOr<std::unique_ptr<nn::Network>> Load(const model::v1::Ensemble& ensemble, int index,
+                                                    nn::Engine engine) const;
+
+ private:
+  std::filesystem::path folder_;
+  std::string digest_;
+  model::v1::Manifest manifest_;
+};
+
+// Fails if something is already at `folder`: a bundle never replaces anything.
+absl::Status CheckBundleDestination(const std::filesystem::path& folder);
+
+// Writes the weights, and `manifest` completed with their checksums. The folder appears whole or
+// not at all.
+absl::Status WriteBundle(const std::filesystem::path& folder, model::v1::Manifest manifest,
+                         const std::vector<nn::Weights>& folds,
+                         const std::vector<nn::Weights>& classifiers);
+
+}  // namespace sonofold

@@ -1,0 +1,29 @@
+// Image files to pixels and back. Files are read as a viewer shows them: turned by their EXIF
+// orientation, through their palette, and over black where they are transparent. A file that is
+// damaged or over the limits is INVALID_ARGUMENT.
+
+#pragma once
+
+#include <opencv2/core/mat.hpp>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace sonofold {
+
+// 8-bit grey or BGR. Deeper samples are scaled, never clipped.
+absl::StatusOr<cv::Mat> DecodeImage(std::string_view file);
+
+// 255 where the file is marked and 0 elsewhere, be it 0/1, 0/255, 1-bit, RGBA or colour-coded.
+absl::StatusOr<cv::Mat> DecodeMaskImage(std::string_view file);
+
+// Fails, naming both sizes, unless they are the same.
+absl::Status CheckMaskSize(cv::Size mask, cv::Size image);
+
+// BT.601 luma. A grey image is returned as it is.
+cv::Mat ToGrey(const cv::Mat& image);
+
+std::string EncodePng(const cv::Mat& image);
+
+}  // namespace sonofold

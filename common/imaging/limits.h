@@ -1,0 +1,13 @@
+// The limits on what a caller may send.
+
+#pragma once
+
+namespace sonofold {
+
+inline constexpr int kMaxMessageBytes = 32 << 20;
+inline constexpr int kMaxImageSide = 8192;
+// A mask beyond these is speckle or a mistake, and measuring it would take unbounded time.
+inline constexpr int kMaxLesions = 64;
+inline constexpr int kMaxMaskRuns = 1 << 18;
+
+}  // namespace sonofold

@@ -1,0 +1,68 @@
+#include "common/imaging/network_input.h"
+
+#include <algorithm>
+#include <opencv2/imgproc.hpp>
+
+#include "common/nn/graph/graph.h"
+
+namespace sonofold {
+namespace {
+
+bool IsPlain(const cv::Mat& line) {
+  constexpr double kCompressionNoise = 2;
+  double darkest = 0;
+  double brightest = 0;
+  cv::minMaxIdx(line, &darkest, &brightest);
+  return brightest - darkest <= kCompressionNoise;
+}
+
+}  // namespace
+
+cv::Rect FindScanArea(const cv::Mat& grey) {
+  cv::Range rows(0, grey.rows);
+  while (!rows.empty() && IsPlain(grey.row(rows.start))) ++rows.start;
+  while (!rows.empty() && IsPlain(grey.row(rows.end - 1))) --rows.end;
+  if (rows.empty()) return {{}, grey.size()};
+  const cv::Mat band = grey.rowRange(rows);
+  cv::Range columns(0, grey.cols);
+  while (!columns.empty() && IsPlain(band.col(columns.start))) ++columns.start;
+  while (!columns.empty() && IsPlain(band.col(columns.end - 1))) --columns.end;
+  if (columns.empty()) return {{}, grey.size()};
+  return {columns.start, rows.start, columns.size(), rows.size()};
+}
+
+Transform FitToSquare(cv::Rect scan_area, int side, double max_stretch) {
+  const double scale = max_stretch * side / std::max(scan_area.width, scan_area.height);
+  const int width = std::clamp(cvRound(scan_area.width * scale), 1, side);
+  const int height = std::clamp(cvRound(scan_area.height * scale), 1, side);
+  return {scan_area, {(side - width) / 2, (side - height) / 2, width, height}};
+}
+
+cv::Mat MakeNetworkInput(const cv::Mat& grey, const Transform& transform, int side) {
+  const cv::Mat scan = Resample(grey(transform.source), transform.network.size());
+  cv::Scalar mean;
+  cv::Scalar deviation;
+  cv::meanStdDev(scan, mean, deviation);
+  const double gain = 1 / (std::max(deviation[0], 1.0) * nn::kInputScale);
+  cv::Mat input(side, side, CV_8U, cv::Scalar(nn::kInputZero));
+  scan.convertTo(input(transform.network), CV_8U, gain, nn::kInputZero - gain * mean[0]);
+  return input;
+}
+
+cv::Mat MakeNetworkMask(const cv::Mat& mask, const Transform& transform, int side) {
+  cv::Mat view = cv::Mat::zeros(side, side, CV_8U);
+  Resample(mask(transform.source), transform.network.size()).copyTo(view(transform.network));
+  return view;
+}
+
+cv::Mat Resample(const cv::Mat& image, cv::Size size) {
+  // Bilinear sampling skips no pixel down to half the size, and exact halving has a fast path.
+  cv::Size step = size;
+  while (image.cols > 2 * step.width || image.rows > 2 * step.height) step *= 2;
+  cv::Mat result;
+  cv::resize(image, result, step, 0, 0, cv::INTER_LINEAR);
+  while (result.size() != size) cv::resize(result, result, result.size() / 2, 0, 0, cv::INTER_AREA);
+  return result;
+}
+
+}  // namespace sonofold

@@ -1,0 +1,32 @@
+// What the networks' logits mean.
+
+#pragma once
+
+#include <cstdint>
+#include <opencv2/core/mat.hpp>
+#include <span>
+
+#include "common/nn/graph/network.h"
+
+namespace sonofold {
+
+// One fold's opinion: a 0/255 mask of the size of its square input.
+cv::Mat MarkLesions(const nn::Network& fold, std::span<const uint8_t> input);
+
+// One classifier's opinion of a crop, before calibration.
+double MalignancyLogit(const nn::Network& classifier, std::span<const uint8_t> crop);
+
+// Turns a logit into a score from 0 to 1.
+struct Calibration {
+  double slope = 1;
+  double intercept = 0;
+
+  double Score(double logit) const;
+};
+
+// The bytes of a continuous 8-bit matrix.
+inline std::span<const uint8_t> BytesOf(const cv::Mat& image) {
+  return {image.data, image.total() * image.elemSize()};
+}
+
+}  // namespace sonofold

@@ -1,0 +1,25 @@
+// The folds' vote, and its way back to source pixels.
+
+#pragma once
+
+#include <opencv2/core/mat.hpp>
+#include <span>
+
+#include "common/imaging/geometry.h"
+
+namespace sonofold {
+
+inline constexpr double kDefaultVoteThreshold = 0.5;
+
+// The fewest of `voters` whose share reaches `threshold`, and at least one. So a tie is a lesion:
+// at 0.5, five of ten are enough.
+int VotesNeeded(double threshold, int voters);
+
+// The share of the folds that marked each source pixel: 0 for none, 255 for all, interpolated
+// between network pixels, and 0 outside the scan area. `masks` are 0/255, at the network's size.
+cv::Mat VoteMap(std::span<const cv::Mat> masks, const Transform& transform, cv::Size image_size);
+
+// 255 where `vote_map` has enough votes, else 0.
+cv::Mat Elect(const cv::Mat& vote_map, double threshold, int voters);
+
+}  // namespace sonofold

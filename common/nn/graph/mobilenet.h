@@ -1,0 +1,23 @@
+// The default networks. Both are built on the MobileNetV4-Conv-Small encoder (Qin et al. 2024),
+// which has ImageNet weights, about a million parameters, and only layers that suit int8.
+
+#pragma once
+
+#include "absl/status/status.h"
+#include "common/nn/graph/graph.h"
+#include "common/nn/graph/weights.h"
+
+namespace sonofold::nn {
+
+// `side` is a multiple of 32. `width` scales every channel count; ImageNet weights fit only 1.
+
+// A U-net from grey to lesion logits at a quarter of the resolution. Its decoder adds the skips.
+Graph MobileUnet(int side, double width);
+
+// From grey and a mask to a small map of malignancy logits, whose mean is the lesion's.
+Graph MobileClassifier(int side, double width);
+
+// Overwrites the encoder in `weights` with timm's mobilenetv4_conv_small.
+absl::Status ImportImageNet(const Graph& graph, const Weights& timm, Weights& weights);
+
+}  // namespace sonofold::nn

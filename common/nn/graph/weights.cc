@@ -1,0 +1,65 @@
+#include "common/nn/graph/weights.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_join.h"
+#include "common/base/status.h"
+
+namespace sonofold::nn {
+namespace {
+
+Tensor Filled(int channels, float value) { return {{channels}, std::vector(channels, value)}; }
+
+absl::Status CheckTensor(const Weights& weights, const std::string& name,
+                         const std::vector<int64_t>& shape) {
+  const auto found = weights.find(name);
+  if (found == weights.end() || found->second.shape != shape) {
+    return Invalid("no tensor ", name, " of shape ", absl::StrJoin(shape, "x"));
+  }
+  if (!std::ranges::all_of(found->second.values, [](float x) { return std::isfinite(x); })) {
+    return Invalid("tensor ", name, " holds a value that is not finite");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Weights> RandomWeights(const Graph& graph, Random& random) {
+  ASSIGN_OR_RETURN(const std::vector<Shape> shapes, InferShapes(graph));
+  Weights weights;
+  for (const Layer& layer : graph.layers) {
+    const auto* conv = std::get_if<Conv>(&layer.op);
+    if (conv == nullptr) continue;
+    Tensor& kernel = weights[layer.name + kKernel];
+    kernel.shape = KernelShape(*conv, shapes[layer.input]);
+    const int64_t fan_in = kernel.shape[1] * kernel.shape[2] * kernel.shape[3];
+    const double bound = std::sqrt(6.0 / static_cast<double>(fan_in));
+    kernel.values.resize(conv->channels * fan_in);
+    for (float& value : kernel.values) value = static_cast<float>(random.Uniform(-bound, bound));
+    weights[layer.name + kBias] = Filled(conv->channels, 0);
+    if (!conv->batch_norm) continue;
+    weights[layer.name + kGain] = Filled(conv->channels, 1);
+    weights[layer.name + kMean] = Filled(conv->channels, 0);
+    weights[layer.name + kVariance] = Filled(conv->channels, 1);
+  }
+  return weights;
+}
+
+absl::Status CheckWeights(const Graph& graph, const Weights& weights) {
+  ASSIGN_OR_RETURN(const std::vector<Shape> shapes, InferShapes(graph));
+  for (const Layer& layer : graph.layers) {
+    const auto* conv = std::get_if<Conv>(&layer.op);
+    if (conv == nullptr) continue;
+    RETURN_IF_ERROR(
+        CheckTensor(weights, layer.name + kKernel, KernelShape(*conv, shapes[layer.input])));
+    std::vector<const char*> per_channel = {kBias, kLow, kHigh};
+    if (conv->batch_norm) per_channel.insert(per_channel.end(), {kGain, kMean, kVariance});
+    for (const char* suffix : per_channel) {
+      RETURN_IF_ERROR(CheckTensor(weights, layer.name + suffix, {conv->channels}));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace sonofold::nn

@@ -1,0 +1,34 @@
+// A graph as LibTorch tensors: the one forward pass behind training, calibration and the reference
+// engine. Only files in this folder include it, which keeps LibTorch's headers out of the rest.
+
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/nn/graph/graph.h"
+#include "common/nn/graph/weights.h"
+
+namespace sonofold::nn {
+
+using TorchTensors = std::map<std::string, at::Tensor>;
+
+TorchTensors ToTorch(const Weights& weights, at::Device device);
+Weights FromTorch(const TorchTensors& tensors);
+
+// Turns whole input images, back to back, into a batch of real numbers.
+at::Tensor InputBatch(std::span<const uint8_t> bytes, const Shape& shape, at::Device device);
+
+// Returns every value of the graph; the last is the logits. A layer whose kernel requires a
+// gradient is being trained: it normalises by the batch and updates its statistics.
+std::vector<at::Tensor> Forward(const Graph& graph, const TorchTensors& tensors, at::Tensor input);
+
+// Keeps LibTorch's work on the calling thread.
+void UseOneThread();
+
+}  // namespace sonofold::nn

@@ -1,0 +1,67 @@
+#include "common/nn/torch/torch_network.h"
+
+#include <ATen/ops/cat.h>
+#include <c10/core/InferenceMode.h>
+
+#include "common/nn/torch/model.h"
+
+namespace sonofold::nn {
+namespace {
+
+// A range holds this share of the images whole. The rest are clipped, so that one odd image does
+// not coarsen the steps for all.
+constexpr double kCoverage = 0.98;
+
+class TorchNetwork final : public Network {
+ public:
+  TorchNetwork(Graph graph, const Weights& weights)
+      : graph_(std::move(graph)), tensors_(ToTorch(weights, at::kCPU)) {}
+
+  std::vector<float> Run(std::span<const uint8_t> input) const override {
+    const c10::InferenceMode no_gradients;
+    const at::Tensor logits = Values(input).back().contiguous();
+    const auto* first = logits.const_data_ptr<float>();
+    return {first, first + logits.numel()};
+  }
+
+  std::vector<at::Tensor> Values(std::span<const uint8_t> input) const {
+    UseOneThread();
+    return Forward(graph_, tensors_, InputBatch(input, graph_.input, at::kCPU));
+  }
+
+ private:
+  Graph graph_;
+  TorchTensors tensors_;
+};
+
+}  // namespace
+
+std::unique_ptr<Network> MakeTorchNetwork(const Graph& graph, const Weights& weights) {
+  UseOneThread();
+  return std::make_unique<TorchNetwork>(graph, weights);
+}
+
+void Calibrate(const Graph& graph, std::span<const uint8_t> inputs, Weights& weights) {
+  UseOneThread();
+  const TorchNetwork network(graph, weights);
+  const size_t batch_bytes = 16 * graph.input.size();
+  std::map<std::string, std::vector<at::Tensor>> extremes;  // An image a row, a channel a column.
+  for (size_t at = 0; at < inputs.size(); at += batch_bytes) {
+    const std::vector<at::Tensor> values =
+        network.Values(inputs.subspan(at, std::min(batch_bytes, inputs.size() - at)));
+    for (size_t i = 0; i < graph.layers.size(); ++i) {
+      if (!std::holds_alternative<Conv>(graph.layers[i].op)) continue;
+      extremes[graph.layers[i].name + kLow].push_back(values[i + 1].amin({2, 3}));
+      extremes[graph.layers[i].name + kHigh].push_back(values[i + 1].amax({2, 3}));
+    }
+  }
+  TorchTensors ranges;
+  for (const auto& [name, rows] : extremes) {
+    ranges[name] = at::cat(rows).quantile(name.ends_with(kHigh) ? kCoverage : 1 - kCoverage, 0);
+  }
+  for (auto& [name, range] : FromTorch(ranges)) weights[name] = std::move(range);
+}
+
+}  // namespace sonofold::nn
+
+sonofold::nn::Engine SonofoldTorchEngine() { return &sonofold::nn::MakeTorchNetwork; }

@@ -1,0 +1,24 @@
+# The compiler and every library that Sonofold builds with. `./run` installs them in .env/.
+name: sonofold
+channels:
+  - conda-forge
+dependencies:
+  - gxx=15
+  - cmake=4
+  - ninja=1
+  - ccache=4
+  - pkg-config
+  - libtorch=2.10.*=cpu_mkl*
+  - libopencv=4.13.*=headless*
+  - onednn=3.13
+  - libgrpc=1.80
+  - libprotobuf=6.33
+  - libabseil=20260107
+  - prometheus-cpp=1.3
+  - libjpeg-turbo=3
+  - openssl=3
+  - zlib=1
+  - nlohmann_json=3
+  - cli11=2
+  - gtest=1
+  - grpcurl=1

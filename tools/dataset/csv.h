@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace sonofold {
+
+struct CsvRow {
+  int line = 0;                    // Where the row starts, from 1.
+  std::vector<std::string> cells;  // Unquoted, and without surrounding space.
+};
+
+// Reads RFC 4180 text with any line ending. Rows whose cells are all empty are left out.
+absl::StatusOr<std::vector<CsvRow>> ParseCsv(std::string_view text, char separator);
+
+}  // namespace sonofold

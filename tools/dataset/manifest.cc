@@ -1,0 +1,132 @@
+#include "tools/dataset/manifest.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <opencv2/core.hpp>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "common/base/files.h"
+#include "common/base/status.h"
+#include "common/imaging/codec.h"
+#include "tools/dataset/csv.h"
+
+namespace sonofold {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array kRequired = {"image", "mask", "patient", "label"};
+constexpr std::array kOptional = {"source", "split"};
+
+struct Table {
+  std::multimap<std::string, size_t> columns;  // By lower-case name.
+  std::vector<CsvRow> rows;
+
+  std::string Cell(const CsvRow& row, const std::string& column) const {
+    const auto found = columns.find(column);
+    return found == columns.end() || found->second >= row.cells.size() ? ""
+                                                                       : row.cells[found->second];
+  }
+};
+
+// The header is the first row that, with some separator, has an `image` cell among others.
+absl::StatusOr<Table> FindTable(std::string_view text) {
+  absl::Status failure = Invalid("no header row with the columns image, mask, patient and label");
+  for (const char separator : {',', ';', '\t', '|'}) {
+    absl::StatusOr<std::vector<CsvRow>> rows = ParseCsv(text, separator);
+    if (!rows.ok()) {
+      failure = rows.status();
+      continue;
+    }
+    for (auto row = rows->begin(); row != rows->end(); ++row) {
+      Table table;
+      for (size_t i = 0; i < row->cells.size(); ++i) {
+        table.columns.emplace(absl::AsciiStrToLower(row->cells[i]), i);
+      }
+      if (!table.columns.contains("image") || table.columns.size() < 2) continue;
+      for (const char* name : kRequired) {
+        if (table.columns.count(name) == 1) continue;
+        return Invalid("line ", row->line, ": the header needs exactly one column '", name, "'");
+      }
+      for (const char* name : kOptional) {
+        if (table.columns.count(name) <= 1) continue;
+        return Invalid("line ", row->line, ": the header has the column '", name, "' twice");
+      }
+      table.rows.assign(row + 1, rows->end());
+      return table;
+    }
+  }
+  return failure;
+}
+
+absl::StatusOr<Label> ParseLabel(const std::string& text) {
+  const std::string word = absl::AsciiStrToLower(text);
+  if (word == "normal") return Label::kNormal;
+  if (word == "benign") return Label::kBenign;
+  if (word == "malignant") return Label::kMalignant;
+  return Invalid("the label is '", text, "'; it must be benign, malignant or normal");
+}
+
+absl::StatusOr<Case> ParseCase(const Table& table, const CsvRow& row, const fs::path& folder) {
+  if (row.cells.size() > table.columns.size() && !row.cells[table.columns.size()].empty()) {
+    return Invalid("more cells than the header has; quote any cell that holds the separator");
+  }
+  const auto path = [&](const char* column) {
+    const std::string cell = absl::StrReplaceAll(table.Cell(row, column), {{"\\", "/"}});
+    return cell.empty() ? fs::path() : (folder / cell).lexically_normal();
+  };
+  Case entry{.image = path("image"),
+             .mask = path("mask"),
+             .patient = absl::AsciiStrToLower(table.Cell(row, "patient")),
+             .source = absl::AsciiStrToLower(table.Cell(row, "source")),
+             .split = table.columns.contains("split")
+                          ? absl::AsciiStrToLower(table.Cell(row, "split"))
+                          : "train"};
+  ASSIGN_OR_RETURN(entry.label, ParseLabel(table.Cell(row, "label")));
+  if (entry.image.empty()) return Invalid("the image is missing");
+  if (entry.patient.empty()) return Invalid("the patient is missing");
+  if (entry.split.empty()) return Invalid("the split is missing");
+  if (entry.mask.empty() && entry.label != Label::kNormal) return Invalid("the mask is missing");
+  return entry;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Case>> ReadManifest(const fs::path& path) {
+  ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
+  ASSIGN_OR_RETURN(const Table table, About(path.string(), FindTable(text)));
+  std::vector<Case> cases;
+  std::map<fs::path, int> image_lines;
+  std::map<std::string, std::string> patient_splits;
+  for (const CsvRow& row : table.rows) {
+    const std::string place = absl::StrCat(path.string(), ": line ", row.line);
+    ASSIGN_OR_RETURN(Case entry, About(place, ParseCase(table, row, path.parent_path())));
+    if (const auto [first, fresh] = image_lines.emplace(entry.image, row.line); !fresh) {
+      return Invalid(place, ": the image is already listed on line ", first->second);
+    }
+    const std::string& split = patient_splits.emplace(entry.patient, entry.split).first->second;
+    if (split != entry.split) {
+      return Invalid(place, ": the patient is in two splits, ", split, " and ", entry.split);
+    }
+    entry.place = place;
+    cases.push_back(std::move(entry));
+  }
+  if (cases.empty()) return Invalid(path.string(), ": no images are listed");
+  return cases;
+}
+
+absl::StatusOr<cv::Mat> ReadTrueMask(const Case& entry, cv::Size image_size) {
+  if (entry.mask.empty()) return cv::Mat(cv::Mat::zeros(image_size, CV_8U));
+  ASSIGN_OR_RETURN(const std::string file, ReadFile(entry.mask));
+  ASSIGN_OR_RETURN(const cv::Mat mask, About(entry.mask.string(), DecodeMaskImage(file)));
+  RETURN_IF_ERROR(CheckMaskSize(mask.size(), image_size));
+  if (cv::hasNonZero(mask) == (entry.label == Label::kNormal)) {
+    return Invalid(entry.label == Label::kNormal ? "the label is normal, but the mask marks a lesion"
+                                                 : "the label names a lesion, but the mask is empty");
+  }
+  return mask;
+}
+
+}  // namespace sonofold

@@ -1,0 +1,74 @@
+#include "tools/dataset/scores.h"
+
+#include <algorithm>
+#include <cmath>
+#include <opencv2/core.hpp>
+#include <vector>
+
+namespace sonofold {
+namespace {
+
+std::vector<double> SortedValues(std::span<const Scored> samples, bool malignant) {
+  std::vector<double> values;
+  for (const Scored& sample : samples) {
+    if (sample.malignant == malignant) values.push_back(sample.value);
+  }
+  std::ranges::sort(values);
+  return values;
+}
+
+size_t AtLeast(double share, size_t count) {
+  return static_cast<size_t>(std::ceil(share * static_cast<double>(count) - 1e-9));
+}
+
+}  // namespace
+
+bool HasBothKinds(std::span<const Scored> samples) {
+  return std::ranges::any_of(samples, &Scored::malignant) &&
+         !std::ranges::all_of(samples, &Scored::malignant);
+}
+
+double Auc(std::span<const Scored> samples) {
+  const std::vector<double> benign = SortedValues(samples, false);
+  const std::vector<double> malignant = SortedValues(samples, true);
+  double wins = 0;
+  for (const double value : malignant) {
+    const auto ties = std::ranges::equal_range(benign, value);
+    wins += static_cast<double>(ties.begin() - benign.begin()) +
+            static_cast<double>(ties.size()) / 2;
+  }
+  return wins / static_cast<double>(benign.size() * malignant.size());
+}
+
+Calibration FitCalibration(std::span<const Scored> logits) {
+  // Platt's softened targets keep the slope finite when the two kinds do not overlap.
+  const auto malignant = static_cast<double>(std::ranges::count_if(logits, &Scored::malignant));
+  const double benign = static_cast<double>(logits.size()) - malignant;
+  Calibration fit{.slope = 0, .intercept = 0};
+  for (int newton_step = 0; newton_step < 50; ++newton_step) {
+    cv::Vec2d gradient;
+    cv::Matx22d curvature = cv::Matx22d::eye() * 1e-6;
+    for (const Scored& sample : logits) {
+      const double target = sample.malignant ? (malignant + 1) / (malignant + 2) : 1 / (benign + 2);
+      const double score = fit.Score(sample.value);
+      const cv::Vec2d x(sample.value, 1);
+      gradient += (score - target) * x;
+      curvature += score * (1 - score) * (x * x.t());
+    }
+    const cv::Vec2d step = curvature.solve(gradient, cv::DECOMP_LU);
+    fit = {fit.slope - step[0], fit.intercept - step[1]};
+  }
+  return fit;
+}
+
+double ThresholdForSensitivity(std::span<const Scored> samples, double sensitivity) {
+  const std::vector<double> values = SortedValues(samples, true);
+  return values[values.size() - AtLeast(sensitivity, values.size())];
+}
+
+double ThresholdForSpecificity(std::span<const Scored> samples, double specificity) {
+  const std::vector<double> values = SortedValues(samples, false);
+  return std::nextafter(values[AtLeast(specificity, values.size()) - 1], INFINITY);
+}
+
+}  // namespace sonofold

@@ -1,0 +1,29 @@
+// Statistics of a classifier's outputs. Each needs at least one sample of either kind.
+
+#pragma once
+
+#include <span>
+
+#include "common/lesion/inference.h"
+
+namespace sonofold {
+
+struct Scored {
+  double value = 0;  // A logit or a score: higher is more suspicious.
+  bool malignant = false;
+};
+
+bool HasBothKinds(std::span<const Scored> samples);
+
+// The chance that a malignant sample is valued above a benign one, a tie counting half.
+double Auc(std::span<const Scored> samples);
+
+// Platt scaling: the logistic regression of the labels on the logits.
+Calibration FitCalibration(std::span<const Scored> logits);
+
+// A value at or above a threshold is called malignant. These give the highest threshold with at
+// least that sensitivity, and the lowest with at least that specificity.
+double ThresholdForSensitivity(std::span<const Scored> samples, double sensitivity);
+double ThresholdForSpecificity(std::span<const Scored> samples, double specificity);
+
+}  // namespace sonofold

@@ -1,0 +1,88 @@
+#include "tools/train/augment.h"
+
+#include <algorithm>
+#include <cmath>
+#include <opencv2/imgproc.hpp>
+
+namespace sonofold {
+namespace {
+
+double Ratio(double most, Random& random) { return random.LogUniform(1 / (1 + most), 1 + most); }
+
+MaskedScan Move(const MaskedScan& scan, const model::v1::Augmentation& how, Random& random) {
+  const cv::Size size = scan.grey.size();
+  const double zoom = random.LogUniform(1 - how.zoom_out(), 1 + how.zoom_in());
+  const double stretch = std::sqrt(Ratio(how.stretch(), random));
+  const double zoom_x = zoom * stretch;
+  const double zoom_y = zoom / stretch;
+  const double mirror = random.Chance(0.5) ? -1 : 1;
+  const double angle = random.Uniform(-1, 1) * how.rotation() * CV_PI / 180;
+  const cv::Matx22d linear =
+      cv::Matx22d(std::cos(angle), -std::sin(angle), std::sin(angle), std::cos(angle)) *
+      cv::Matx22d(mirror * zoom_x, 0, 0, zoom_y);
+
+  // It slides sideways as far as the zoom leaves room. The skin stays near the top.
+  const cv::Vec2d centre((size.width - 1) / 2.0, (size.height - 1) / 2.0);
+  const cv::Vec2d slide(random.Uniform(-1, 1) * (1 - zoom_x) * centre[0],
+                        random.Uniform(0.4, 1) * (zoom_y - 1) * centre[1]);
+  const cv::Vec2d shift = centre + slide - linear * centre;
+  cv::Matx23d warp(linear(0, 0), linear(0, 1), shift[0], linear(1, 0), linear(1, 1), shift[1]);
+
+  // Beside a shrunken scan goes mirrored tissue, as in a wide frame; below it, darkness.
+  const int margin = cvCeil(size.width * std::max(0.0, 1 / zoom_x - 1) + size.height * 0.1);
+  warp(0, 2) -= linear(0, 0) * margin;
+  warp(1, 2) -= linear(1, 0) * margin;
+  const auto moved = [&](const cv::Mat& image) {
+    cv::Mat wide;
+    cv::copyMakeBorder(image, wide, 0, 0, margin, margin, cv::BORDER_REFLECT);
+    cv::Mat result;
+    cv::warpAffine(wide, result, warp, size);
+    return result;
+  };
+  return {moved(scan.grey), moved(scan.mask) > 127};
+}
+
+void BendGreyCurve(cv::Mat& grey, double gamma) {
+  cv::Mat_<uint8_t> curve(1, 256);
+  for (int i = 0; i < 256; ++i) curve(i) = cvRound(255 * std::pow(i / 255.0, gamma));
+  cv::LUT(grey, curve, grey);
+}
+
+void FadeWithDepth(cv::Mat& grey, Random& random) {
+  const double loss = random.Uniform(-0.5, 1.5);
+  for (int y = 0; y < grey.rows; ++y) grey.row(y) *= std::exp(-loss * y / grey.rows);
+}
+
+void ChangeFocus(cv::Mat& grey, Random& random) {
+  cv::Mat blurred;
+  cv::GaussianBlur(grey, blurred, {7, 7}, random.Uniform(0.8, 2));
+  const double sharpness = random.Uniform(0, 2);  // 1 is as it was.
+  cv::addWeighted(grey, sharpness, blurred, 1 - sharpness, 0, grey);
+}
+
+void PaintCalipers(cv::Mat& grey, Random& random) {
+  const int size = random.Between(7, 15);
+  const int thickness = random.Between(1, 2);
+  const int brightness = random.Between(180, 255);
+  for (int pairs = random.Between(1, 3); pairs > 0; --pairs) {
+    const int marker = random.Chance(0.7) ? cv::MARKER_CROSS : cv::MARKER_TILTED_CROSS;
+    const cv::Point middle{random.Between(0, grey.cols), random.Between(0, grey.rows * 2 / 3)};
+    const cv::Point reach{random.Between(-grey.cols / 5, grey.cols / 5),
+                          random.Between(-grey.rows / 8, grey.rows / 8)};
+    cv::drawMarker(grey, middle - reach, brightness, marker, size, thickness);
+    cv::drawMarker(grey, middle + reach, brightness, marker, size, thickness);
+  }
+}
+
+}  // namespace
+
+MaskedScan Augment(const MaskedScan& scan, const model::v1::Augmentation& how, Random& random) {
+  MaskedScan result = Move(scan, how, random);
+  BendGreyCurve(result.grey, Ratio(how.gamma(), random));
+  if (random.Chance(how.fade_chance())) FadeWithDepth(result.grey, random);
+  if (random.Chance(how.focus_chance())) ChangeFocus(result.grey, random);
+  if (random.Chance(how.caliper_chance())) PaintCalipers(result.grey, random);
+  return result;
+}
+
+}  // namespace sonofold

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <opencv2/core/mat.hpp>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tools/dataset/scores.h"
+#include "tools/train/job.h"
+
+namespace sonofold {
+
+struct TrainedClassifiers {
+  nn::Graph graph;
+  std::vector<nn::Weights> weights;
+  std::vector<Scored> logits;  // Of each lesion, from the member that never saw its patient.
+};
+
+// `outlines` are the folds' out-of-fold masks, one an example. The members learn from those and
+// from the true masks alike, since callers bring both kinds.
+absl::StatusOr<TrainedClassifiers> TrainClassifiers(const Run& run,
+                                                    const std::vector<cv::Mat>& outlines);
+
+}  // namespace sonofold

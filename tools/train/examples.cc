@@ -1,0 +1,94 @@
+#include "tools/train/examples.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <opencv2/core.hpp>
+
+#include "common/base/files.h"
+#include "common/base/parallel.h"
+#include "common/base/progress.h"
+#include "common/base/random.h"
+#include "common/base/sha256.h"
+#include "common/base/status.h"
+#include "common/imaging/codec.h"
+#include "common/imaging/network_input.h"
+
+namespace sonofold {
+namespace {
+
+// Larger scans are shrunk to this: it bounds memory, and no network sees finer detail.
+constexpr double kMaxStoredSide = 512;
+
+using LabelCounts = std::array<int, 3>;
+
+absl::StatusOr<MaskedScan> LoadScan(const Case& entry) {
+  ASSIGN_OR_RETURN(const std::string file, ReadFile(entry.image));
+  ASSIGN_OR_RETURN(const cv::Mat image, About(entry.image.string(), DecodeImage(file)));
+  ASSIGN_OR_RETURN(const cv::Mat mask, ReadTrueMask(entry, image.size()));
+  const cv::Mat grey = ToGrey(image);
+  const cv::Rect area = FindScanArea(grey);
+  const double scale = std::min(1.0, kMaxStoredSide / std::max(area.width, area.height));
+  const cv::Size size(cvCeil(area.width * scale), cvCeil(area.height * scale));
+  MaskedScan scan{Resample(grey(area), size), Resample(mask(area), size) > 127};
+  if (entry.label != Label::kNormal && !cv::hasNonZero(scan.mask)) {
+    return Invalid("the lesion is too small, or lies outside the scan");
+  }
+  return scan;
+}
+
+std::string Digest(const Example& example) {
+  const auto digest = [](const cv::Mat& image) {
+    return Sha256({image.ptr<char>(), image.total()});
+  };
+  return absl::StrCat(digest(example.scan.grey), digest(example.scan.mask),
+                      static_cast<int>(example.label), example.fold);
+}
+
+}  // namespace
+
+absl::StatusOr<std::map<std::string, int>> SplitByPatient(const std::vector<Case>& cases, int folds,
+                                                          uint32_t seed) {
+  std::map<std::string, LabelCounts> counts;
+  for (const Case& entry : cases) ++counts[entry.patient][static_cast<int>(entry.label)];
+  if (std::ssize(counts) < folds) {
+    return Invalid(folds, " folds need as many patients in the train split, which has ",
+                   counts.size());
+  }
+  // Patients with most images go first, each to the fold that has fewest of their kinds of image.
+  std::vector<std::pair<std::string, LabelCounts>> patients(counts.begin(), counts.end());
+  std::ranges::shuffle(patients, Random(seed, "split").engine());
+  const auto total = [](const LabelCounts& of) { return std::reduce(of.begin(), of.end()); };
+  std::ranges::stable_sort(patients, std::greater(),
+                           [&](const auto& patient) { return total(patient.second); });
+  std::vector<LabelCounts> held(folds);
+  std::map<std::string, int> patient_folds;
+  for (const auto& [patient, own] : patients) {
+    const auto fold = std::ranges::min_element(held, {}, [&](const LabelCounts& has) {
+      return std::pair(std::inner_product(own.begin(), own.end(), has.begin(), 0), total(has));
+    });
+    std::ranges::transform(*fold, own, fold->begin(), std::plus());
+    patient_folds[patient] = static_cast<int>(fold - held.begin());
+  }
+  return patient_folds;
+}
+
+absl::StatusOr<Examples> LoadExamples(std::vector<Case> cases, int folds, uint32_t seed,
+                                      int threads) {
+  std::erase_if(cases, [](const Case& entry) { return entry.split != "train"; });
+  Examples examples{.all = std::vector<Example>(cases.size())};
+  ASSIGN_OR_RETURN(examples.patient_folds, SplitByPatient(cases, folds, seed));
+  Progress progress("reading", std::ssize(cases));
+  RETURN_IF_ERROR(ParallelFor(static_cast<int>(cases.size()), threads, [&](int i) -> absl::Status {
+    ASSIGN_OR_RETURN(const MaskedScan scan, About(cases[i].place, LoadScan(cases[i])));
+    examples.all[i] = {scan, cases[i].label, examples.patient_folds.at(cases[i].patient)};
+    progress.Advance();
+    return absl::OkStatus();
+  }));
+  for (const Example& example : examples.all) {
+    examples.digest = Sha256(examples.digest + Digest(example));
+  }
+  return examples;
+}
+
+}  // namespace sonofold

@@ -1,0 +1,92 @@
+#include "tools/train/job.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "common/base/sha256.h"
+#include "common/base/status.h"
+#include "common/nn/graph/mobilenet.h"
+#include "common/nn/graph/safetensors.h"
+#include "common/nn/torch/torch_network.h"
+#include "tools/train/recipe.h"
+
+namespace sonofold {
+namespace {
+
+constexpr int kCalibrationImages = 128;
+
+// Draws images `first` to `first + count` of the job's endless sequence of shuffled epochs.
+nn::Batch Draw(const Run& run, const Job& job, int64_t first, int count) {
+  nn::Batch batch;
+  std::vector<int> order;
+  for (int64_t i = first; i < first + count; ++i) {
+    const auto [epoch, place] = std::div(i, std::ssize(job.examples));
+    if (order.empty() || place == 0) {
+      order = job.examples;
+      std::ranges::shuffle(order, Random(run.seed, job.name + " order", epoch).engine());
+    }
+    Random random(run.seed, job.name + " sample", i);
+    job.sample(order[place], random, batch);
+  }
+  return batch;
+}
+
+absl::StatusOr<nn::Weights> StartingWeights(const Run& run, const Job& job) {
+  if (job.start != nullptr) return *job.start;
+  Random random(run.seed, job.name + " weights");
+  ASSIGN_OR_RETURN(nn::Weights weights, nn::RandomWeights(job.graph, random));
+  // Starting undecided spares the encoder large, meaningless gradients.
+  for (float& value : weights.at(job.graph.layers.back().name + nn::kKernel).values) value *= 0.1F;
+  if (job.task == nn::Task::kOutline) {
+    weights.at(job.graph.layers.back().name + nn::kBias).values = {-2};  // Most pixels are clear.
+  }
+  if (!run.pretrained.empty()) {
+    RETURN_IF_ERROR(About("--pretrained", nn::ImportImageNet(job.graph, run.pretrained, weights)));
+  }
+  return weights;
+}
+
+std::filesystem::path CheckpointPath(const Run& run, const Job& job, const nn::Weights& start) {
+  // The first epoch's opening stands for every setting that shapes a sample.
+  const nn::Batch opening = Draw(run, job, 0, 32);
+  const std::string digest = Sha256(absl::StrCat(
+      run.examples.digest, RecipeText(job.schedule),
+      nn::EncodeSafetensors(start, nn::KernelPrecision::kSingle),
+      std::string(opening.inputs.begin(), opening.inputs.end())));
+  return run.checkpoints / absl::StrCat(job.name, "-", digest.substr(0, 12), ".safetensors");
+}
+
+}  // namespace
+
+bool Run::Wants(const std::string& network) const {
+  return only.empty() || std::ranges::find(only, network) != only.end();
+}
+
+absl::StatusOr<nn::Weights> Train(const Run& run, const Job& job, Progress& progress) {
+  if (job.examples.empty()) return Invalid("no images are left for ", job.name, " to learn from");
+  ASSIGN_OR_RETURN(const nn::Weights start, StartingWeights(run, job));
+  const int batch = job.schedule.batch();
+  float recent_loss = 0;
+  const nn::FitOptions options{
+      .task = job.task,
+      .steps = job.schedule.steps(),
+      .learning_rate = job.schedule.learning_rate(),
+      .weight_decay = job.schedule.weight_decay(),
+      .frozen_layers = job.schedule.frozen_layers(),
+      .device = run.device,
+      .checkpoint = CheckpointPath(run, job, start),
+      .batch = [&](int step) { return Draw(run, job, int64_t{step} * batch, batch); },
+      .on_step =
+          [&](float loss) {
+            recent_loss = recent_loss == 0 ? loss : std::lerp(recent_loss, loss, 0.05F);
+            progress.Advance(absl::StrFormat("%s loss %.3f", job.name, recent_loss));
+          }};
+  ASSIGN_OR_RETURN(const int done, nn::StepsDone(options.checkpoint));
+  if (done > 0) progress.Print(absl::StrCat(job.name, ": resuming after step ", done));
+  progress.Skip(done);
+  ASSIGN_OR_RETURN(nn::Weights weights, About(job.name, nn::Fit(job.graph, start, options)));
+  nn::Calibrate(job.graph, Draw(run, job, 0, kCalibrationImages).inputs, weights);
+  return weights;
+}
+
+}  // namespace sonofold

@@ -1,0 +1,58 @@
+// The training of one network, be it a shared start, a fold or a classifier.
+
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/base/progress.h"
+#include "common/base/random.h"
+#include "common/nn/torch/fit.h"
+#include "sonofold/model/v1/recipe.pb.h"
+#include "tools/train/examples.h"
+
+namespace sonofold {
+
+// What all the jobs of one `sonofold train` share.
+struct Run {
+  model::v1::Recipe recipe;
+  Examples examples;
+  nn::Weights pretrained;  // Empty for a random start.
+  uint32_t seed = 0;
+  std::string device;
+  std::filesystem::path checkpoints;
+  int threads = 1;
+  std::vector<std::string> only;  // If not empty, the names of the only networks wanted.
+
+  bool Wants(const std::string& network) const;
+};
+
+// Network `index` of `count` holds out the patients whose fold is `index` modulo `count`.
+struct Share {
+  int index = 0;
+  int count = 1;
+
+  bool HoldsOut(const Example& example) const { return example.fold % count == index; }
+};
+
+struct Job {
+  std::string name;
+  nn::Graph graph;
+  nn::Task task = nn::Task::kOutline;
+  model::v1::Schedule schedule;
+  const nn::Weights* start = nullptr;  // Null for the run's pretrained or random weights.
+  std::vector<int> examples;           // Indices of those to learn from.
+  // Appends a random variation of one example to the batch.
+  std::function<void(int example, Random& random, nn::Batch& batch)> sample;
+};
+
+// Trains or resumes, then calibrates for int8. A checkpoint is named by a digest of the job's start,
+// schedule and data, so it is never resumed under other settings, and a changed recipe retrains only
+// the networks that it affects.
+absl::StatusOr<nn::Weights> Train(const Run& run, const Job& job, Progress& progress);
+
+}  // namespace sonofold

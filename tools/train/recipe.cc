@@ -1,0 +1,98 @@
+#include "tools/train/recipe.h"
+
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/text_format.h>
+
+#include "common/base/files.h"
+#include "common/base/status.h"
+#include "common/bundle/bundle.h"
+
+namespace sonofold {
+namespace {
+
+namespace pb = model::v1;
+
+struct FirstError : google::protobuf::io::ErrorCollector {
+  void RecordError(int line, int /*column*/, std::string_view message) override {
+    status.Update(Invalid("line ", line + 1, ": ", message));
+  }
+  absl::Status status;
+};
+
+struct Bounds {
+  const char* setting;
+  double value, low, high;
+};
+
+absl::Status CheckBounds(std::initializer_list<Bounds> settings) {
+  for (const auto& [setting, value, low, high] : settings) {
+    if (value >= low && value <= high) continue;
+    return Invalid(setting, " is ", value, "; it must be from ", low, " to ", high);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckSchedule(const pb::Schedule& schedule) {
+  if (schedule.side() % 32 != 0) return Invalid("side must be a multiple of 32");
+  const pb::Augmentation& how = schedule.augmentation();
+  return CheckBounds({{"side", 1.0 * schedule.side(), 32, 1024},
+                      {"steps", 1.0 * schedule.steps(), 1, 1e7},
+                      {"batch", 1.0 * schedule.batch(), 2, 1024},
+                      {"learning_rate", schedule.learning_rate(), 1e-9, 1},
+                      {"weight_decay", schedule.weight_decay(), 0, 1},
+                      {"frozen_layers", 1.0 * schedule.frozen_layers(), 0, 44},
+                      {"zoom_out", how.zoom_out(), 0, 0.8},
+                      {"zoom_in", how.zoom_in(), 0, 3},
+                      {"stretch", how.stretch(), 0, 1},
+                      {"rotation", how.rotation(), 0, 180},
+                      {"gamma", how.gamma(), 0, 3},
+                      {"fade_chance", how.fade_chance(), 0, 1},
+                      {"focus_chance", how.focus_chance(), 0, 1},
+                      {"caliper_chance", how.caliper_chance(), 0, 1}});
+}
+
+absl::Status CheckRecipe(const pb::Recipe& recipe) {
+  const pb::SegmenterRecipe& segmenter = recipe.segmenter();
+  const pb::ClassifierRecipe& classifier = recipe.classifier();
+  const double folds = segmenter.folds();
+  RETURN_IF_ERROR(
+      CheckBounds({{"width", recipe.width(), 0.05, 4},
+                   {"segmenter.folds", folds, 2, kMaxFolds},
+                   {"segmenter.max_stretch", segmenter.max_stretch(), 1, 8},
+                   {"segmenter.min_lesion_share", segmenter.min_lesion_share(), 0, 1},
+                   {"classifier.members", 1.0 * classifier.members(), 2, folds},
+                   {"classifier.context", classifier.context(), 1, 8}}));
+  if (!recipe.pretrained().empty() && recipe.width() != 1) {
+    return Invalid("width must be 1 with a pretrained encoder");
+  }
+  if (segmenter.shared_starts() != 0) {
+    RETURN_IF_ERROR(
+        CheckBounds({{"segmenter.shared_starts", 1.0 * segmenter.shared_starts(), 2, folds}}));
+    RETURN_IF_ERROR(About("segmenter.start", CheckSchedule(segmenter.start())));
+  }
+  RETURN_IF_ERROR(About("segmenter.fold", CheckSchedule(segmenter.fold())));
+  return About("classifier.member", CheckSchedule(classifier.member()));
+}
+
+}  // namespace
+
+absl::StatusOr<pb::Recipe> ReadRecipe(const std::filesystem::path& path) {
+  ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
+  FirstError errors;
+  google::protobuf::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&errors);
+  pb::Recipe recipe;
+  const bool parsed = parser.ParseFromString(text, &recipe);
+  RETURN_IF_ERROR(About(path.string(), parsed ? CheckRecipe(recipe) : errors.status));
+  return recipe;
+}
+
+std::string RecipeText(const google::protobuf::Message& settings) {
+  google::protobuf::TextFormat::Printer printer;
+  printer.SetSingleLineMode(true);
+  std::string text;
+  printer.PrintToString(settings, &text);
+  return text;
+}
+
+}  // namespace sonofold

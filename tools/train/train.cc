@@ -1,0 +1,128 @@
+#include "tools/train/train.h"
+
+#include <algorithm>
+#include <iostream>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
+#include "common/base/files.h"
+#include "common/base/status.h"
+#include "common/bundle/bundle.h"
+#include "common/bundle/graph_proto.h"
+#include "common/nn/graph/safetensors.h"
+#include "tools/train/classifiers.h"
+#include "tools/train/folds.h"
+#include "tools/train/recipe.h"
+
+namespace sonofold {
+namespace {
+
+namespace pb = model::v1;
+
+constexpr double kOperatingPointRate = 0.95;
+
+absl::StatusOr<nn::Weights> ReadPretrained(const pb::Recipe& recipe,
+                                           const std::filesystem::path& path) {
+  if (recipe.pretrained().empty()) {
+    if (!path.empty()) return Invalid("--pretrained is given, but the recipe names no encoder");
+    return nn::Weights();
+  }
+  if (path.empty()) {
+    return Invalid("the recipe starts from ImageNet weights. Download https://huggingface.co/",
+                   recipe.pretrained(), "/resolve/main/model.safetensors and give it as --pretrained");
+  }
+  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
+  ASSIGN_OR_RETURN(nn::Weights weights, About(path.string(), nn::DecodeSafetensors(bytes)));
+  if (weights.empty()) return Invalid(path.string(), ": it holds no F16 or F32 tensors");
+  return weights;
+}
+
+absl::Status CheckNames(const pb::Recipe& recipe, std::vector<std::string> names) {
+  for (const auto& [kind, count] : {std::pair("start-", recipe.segmenter().shared_starts()),
+                                    {"fold-", recipe.segmenter().folds()},
+                                    {"classifier-", recipe.classifier().members()}}) {
+    for (int i = 0; i < count; ++i) std::erase(names, absl::StrCat(kind, i));
+  }
+  return names.empty() ? absl::OkStatus() : Invalid("--only: the recipe has no network ", names[0]);
+}
+
+// Does all that can fail quickly before anything that takes long.
+absl::StatusOr<Run> Prepare(const TrainOptions& options) {
+  Run run{.seed = static_cast<uint32_t>(options.seed),
+          .device = options.device,
+          .checkpoints = options.checkpoints,
+          .threads = options.threads,
+          .only = options.only};
+  if (run.checkpoints.empty()) {
+    run.checkpoints = absl::StrCat(absl::StripSuffix(options.out.string(), "/"), ".checkpoints");
+  }
+  RETURN_IF_ERROR(nn::CheckDevice(options.device));
+  RETURN_IF_ERROR(CheckBundleDestination(options.out));
+  ASSIGN_OR_RETURN(run.recipe, ReadRecipe(options.recipe));
+  RETURN_IF_ERROR(CheckNames(run.recipe, run.only));
+  ASSIGN_OR_RETURN(std::vector<Case> cases, ReadManifest(options.manifest));
+  ASSIGN_OR_RETURN(run.pretrained, ReadPretrained(run.recipe, options.pretrained));
+  ASSIGN_OR_RETURN(run.examples, LoadExamples(std::move(cases), run.recipe.segmenter().folds(),
+                                              run.seed, run.threads));
+  for (const Label label : {Label::kBenign, Label::kMalignant}) {
+    if (std::ranges::count(run.examples.all, label, &Example::label) > 0) continue;
+    return Invalid("the train split needs both benign and malignant images");
+  }
+  RETURN_IF_ERROR(MakeFolder(run.checkpoints));
+  return run;
+}
+
+pb::Manifest Describe(const Run& run, const TrainedFolds& folds,
+                      const TrainedClassifiers& classifiers) {
+  pb::Manifest manifest;
+  manifest.set_name(run.recipe.name());
+
+  pb::Segmenter& segmenter = *manifest.mutable_segmenter();
+  *segmenter.mutable_folds()->mutable_graph() = GraphToProto(folds.graph);
+  segmenter.set_max_stretch(run.recipe.segmenter().max_stretch());
+  segmenter.set_min_lesion_share(run.recipe.segmenter().min_lesion_share());
+
+  const Calibration calibration = FitCalibration(classifiers.logits);
+  std::vector<Scored> scores = classifiers.logits;
+  for (Scored& score : scores) score.value = calibration.Score(score.value);
+  pb::Classifier& classifier = *manifest.mutable_classifier();
+  *classifier.mutable_members()->mutable_graph() = GraphToProto(classifiers.graph);
+  classifier.set_context(run.recipe.classifier().context());
+  classifier.set_slope(calibration.slope);
+  classifier.set_intercept(calibration.intercept);
+  // Where one score meets both rates, the two would cross; each then takes its safer side.
+  const auto [low, high] = std::ranges::minmax({ThresholdForSensitivity(scores, kOperatingPointRate),
+                                                ThresholdForSpecificity(scores, kOperatingPointRate)});
+  classifier.set_high_sensitivity_threshold(low);
+  classifier.set_high_specificity_threshold(high);
+
+  pb::Training& training = *manifest.mutable_training();
+  training.set_recipe(RecipeText(run.recipe));
+  training.set_seed(static_cast<int>(run.seed));
+  for (const auto& [patient, fold] : run.examples.patient_folds) {
+    pb::Patient& entry = *training.add_patients();
+    entry.set_id(patient);
+    entry.set_fold(fold);
+  }
+  training.set_out_of_fold_dice(folds.dice);
+  training.set_out_of_fold_auc(Auc(classifiers.logits));
+  return manifest;
+}
+
+}  // namespace
+
+absl::Status TrainBundle(const TrainOptions& options) {
+  ASSIGN_OR_RETURN(const Run run, Prepare(options));
+  ASSIGN_OR_RETURN(const TrainedFolds folds, TrainFolds(run));
+  ASSIGN_OR_RETURN(const TrainedClassifiers classifiers, TrainClassifiers(run, folds.outlines));
+  if (!run.only.empty()) return absl::OkStatus();
+
+  const pb::Manifest manifest = Describe(run, folds, classifiers);
+  RETURN_IF_ERROR(WriteBundle(options.out, manifest, folds.weights, classifiers.weights));
+  std::cout << absl::StrFormat("Wrote %s. Out of fold, single networks: Dice %.4f, AUC %.4f\n",
+                               options.out.string(), folds.dice,
+                               manifest.training().out_of_fold_auc());
+  return absl::OkStatus();
+}
+
+}  // namespace sonofold

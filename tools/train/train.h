@@ -1,0 +1,27 @@
+// From a manifest and a recipe to a bundle.
+
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+
+namespace sonofold {
+
+struct TrainOptions {
+  std::filesystem::path manifest;
+  std::filesystem::path recipe;
+  std::filesystem::path out;
+  std::filesystem::path pretrained;
+  std::filesystem::path checkpoints;  // Beside `out` if empty.
+  std::string device = "cpu";
+  int seed = 1;
+  int threads = 1;  // Networks trained side by side. It does not change the result.
+  std::vector<std::string> only;  // Train and validate just these networks, and write no bundle.
+};
+
+absl::Status TrainBundle(const TrainOptions& options);
+
+}  // namespace sonofold
