@@ -26,4 +26,11 @@ endforeach()
 
 add_subdirectory(proto)
 add_subdirectory(common)
+add_subdirectory(services)
 add_subdirectory(tools)
+add_custom_target(programs)
+add_dependencies(programs sonofold sonofold-aggregator sonofold-classifier sonofold-fold
+                 sonofold-gateway sonofold-preprocess sonofold-train)
+
+enable_testing()
+add_subdirectory(tests)

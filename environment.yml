@@ -7,7 +7,7 @@ dependencies:
   - cmake=4
   - ninja=1
   - ccache=4
-  - pkg-config
+  - pkg-config=0.29
   - libtorch=2.10.*=cpu_mkl*
   - libopencv=4.13.*=headless*
   - onednn=3.13
@@ -17,8 +17,10 @@ dependencies:
   - prometheus-cpp=1.3
   - libjpeg-turbo=3
   - openssl=3
-  - zlib=1
+  - libexif=0.6
+  - libtiff=4
   - nlohmann_json=3
   - cli11=2
   - gtest=1
   - grpcurl=1
+  - curl=8

@@ -17,15 +17,17 @@ function(sonofold_program name)
 endfunction()
 
 # sonofold_proto(NAME [GRPC] SOURCES file.proto... DEPS target...)
+# Makes NAME_proto, the messages, and with GRPC also NAME_grpc, the stubs.
 function(sonofold_proto name)
   cmake_parse_arguments(arg "GRPC" "" "SOURCES;DEPS" ${ARGN})
-  sonofold_library(${name} SOURCES ${arg_SOURCES} DEPS protobuf::libprotobuf ${arg_DEPS})
-  target_include_directories(${name} SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
-  target_compile_options(${name} PRIVATE -O1 -w)
-  protobuf_generate(TARGET ${name})
+  sonofold_library(${name}_proto SOURCES ${arg_SOURCES} DEPS protobuf::libprotobuf ${arg_DEPS})
+  target_include_directories(${name}_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_options(${name}_proto PRIVATE -O1 -w)
+  protobuf_generate(TARGET ${name}_proto)
   if(arg_GRPC)
-    target_link_libraries(${name} PUBLIC gRPC::grpc++)
-    protobuf_generate(TARGET ${name} LANGUAGE grpc GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc
+    sonofold_library(${name}_grpc SOURCES ${arg_SOURCES} DEPS ${name}_proto gRPC::grpc++)
+    target_compile_options(${name}_grpc PRIVATE -O1 -w)
+    protobuf_generate(TARGET ${name}_grpc LANGUAGE grpc GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc
                       PLUGIN protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
   endif()
 endfunction()

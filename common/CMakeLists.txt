@@ -2,24 +2,37 @@ sonofold_library(base
   SOURCES base/files.cc base/parallel.cc base/progress.cc
   DEPS absl::statusor absl::str_format absl::strings absl::synchronization absl::time)
 sonofold_library(sha256 SOURCES base/sha256.cc DEPS absl::strings OpenSSL::Crypto)
-sonofold_library(command_line SOURCES base/command_line.cc DEPS base CLI11::CLI11)
+sonofold_library(command_line SOURCES base/command_line.cc DEPS base absl::log_initialize CLI11::CLI11)
 target_compile_definitions(command_line PRIVATE SONOFOLD_VERSION="${PROJECT_VERSION}")
-target_compile_options(command_line PRIVATE -O0)  # Runs once, and compiles three times faster.
+target_compile_options(command_line PRIVATE -O0)  # Runs once, and compiles much faster.
 
 sonofold_library(nn_graph
-  SOURCES nn/graph/graph.cc nn/graph/mobilenet.cc nn/graph/safetensors.cc nn/graph/weights.cc
+  SOURCES nn/graph/graph.cc nn/graph/mobilenet.cc nn/graph/passes.cc nn/graph/safetensors.cc
+          nn/graph/weights.cc
   DEPS base nlohmann_json::nlohmann_json)
 sonofold_library(sonofold_torch SHARED
   SOURCES nn/torch/fit.cc nn/torch/model.cc nn/torch/torch_network.cc
   DEPS nn_graph)
 target_link_libraries(sonofold_torch PRIVATE torch)
+sonofold_library(nn_engines
+  SOURCES nn/engines.cc nn/onednn/memory_plan.cc nn/onednn/onednn_network.cc
+  DEPS command_line nn_graph DNNL::dnnl ${CMAKE_DL_LIBS})
+target_link_libraries(nn_engines PRIVATE OpenMP::OpenMP_CXX)
 
 sonofold_library(bundle
   SOURCES bundle/bundle.cc bundle/graph_proto.cc
   DEPS model_proto nn_graph sha256)
 sonofold_library(imaging
-  SOURCES imaging/codec.cc imaging/image_header.cc imaging/network_input.cc
+  SOURCES imaging/codec.cc imaging/image_header.cc imaging/network_input.cc imaging/phantom.cc
+          imaging/scope.cc
   DEPS base opencv_core opencv_imgcodecs opencv_imgproc PkgConfig::codecs ${TIFFXX_LIBRARY})
 sonofold_library(lesion
-  SOURCES lesion/crop.cc lesion/inference.cc lesion/region.cc lesion/vote.cc
-  DEPS imaging)
+  SOURCES lesion/crop.cc lesion/inference.cc lesion/measure.cc lesion/messages.cc
+          lesion/overlay.cc lesion/region.cc lesion/vote.cc
+  DEPS api_proto imaging)
+
+sonofold_library(serving
+  SOURCES serving/call.cc serving/health.cc serving/metrics.cc serving/remote.cc
+          serving/runtime.cc serving/server_options.cc serving/worker_pool.cc
+  DEPS command_line health_grpc absl::log absl::random_random
+       gRPC::grpc++_reflection opencv_core prometheus-cpp::pull)

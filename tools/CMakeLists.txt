@@ -6,3 +6,9 @@ sonofold_library(train
           train/recipe.cc train/train.cc
   DEPS bundle dataset sonofold_torch)
 sonofold_program(sonofold-train SOURCES train/main.cc DEPS command_line train)
+
+sonofold_library(cli
+  SOURCES bench/bench.cc cli/analyze.cc cli/client.cc cli/inputs.cc evaluate/evaluate.cc
+          evaluate/summary.cc
+  DEPS dataset embedded)
+sonofold_program(sonofold SOURCES cli/main.cc DEPS cli)

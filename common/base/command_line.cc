@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "absl/log/initialize.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "common/base/progress.h"
@@ -71,12 +72,12 @@ void CommandLine::Excludes(const std::string& name, const std::string& other) {
 void CommandLine::Examples(const std::string& text) { app_->footer("Examples:\n" + text); }
 
 void CommandLine::OnRun(std::function<absl::Status()> action) {
-  app_->callback([program = program_.get(), action = std::move(action)] {
-    program->chosen_action = action;
-  });
+  app_->callback(
+      [program = program_.get(), action = std::move(action)] { program->chosen_action = action; });
 }
 
 int CommandLine::Main(int argc, char** argv) {
+  absl::InitializeLog();
   try {
     app_->parse(argc, argv);
   } catch (const CLI::ParseError& error) {

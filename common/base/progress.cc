@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <iostream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
@@ -40,9 +39,11 @@ void Progress::Skip(int64_t units) {
   skipped_ += units;
 }
 
-void Progress::Print(std::string_view line) {
+void Progress::Print(std::string_view line, std::ostream& stream) {
   const absl::MutexLock lock(mutex_);
-  std::cerr << (terminal_ ? kClearLine : "") << Printable(line) << '\n';
+  if (terminal_) std::cerr << kClearLine;
+  stream << Printable(line) << '\n' << std::flush;
+  if (terminal_) drawn_ = absl::InfinitePast();  // The next step puts the bar back.
 }
 
 void Progress::Draw(std::string_view detail) {

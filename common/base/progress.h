@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iostream>
 #include <string>
 #include <string_view>
 
@@ -26,7 +27,7 @@ class Progress {
   void Skip(int64_t units);
 
   // Prints a line that stays, above the bar.
-  void Print(std::string_view line);
+  void Print(std::string_view line, std::ostream& stream = std::cerr);
 
  private:
   void Draw(std::string_view detail) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

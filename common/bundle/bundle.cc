@@ -27,7 +27,8 @@ absl::Status CheckEnsemble(const pb::Ensemble& ensemble, int input_channels) {
     return Invalid("there must be 1 to ", kMaxFolds, " networks");
   }
   for (const pb::WeightsFile& file : ensemble.networks()) {
-    if (fs::path(file.name()).has_parent_path()) return Invalid(file.name(), " is not a plain name");
+    if (fs::path(file.name()).has_parent_path())
+      return Invalid(file.name(), " is not a plain name");
   }
   return absl::OkStatus();
 }
@@ -104,6 +105,11 @@ absl::Status Bundle::CheckDigest(std::string_view digest) const {
   if (digest == digest_) return absl::OkStatus();
   return absl::FailedPreconditionError(
       absl::StrCat("this replica serves the bundle ", digest_, ", not the one requested"));
+}
+
+absl::Status Bundle::CheckFold(int index) const {
+  if (index >= 0 && index < fold_count()) return absl::OkStatus();
+  return Invalid("there is no fold ", index, "; the folds are 0 to ", fold_count() - 1);
 }
 
 absl::StatusOr<std::unique_ptr<nn::Network>> Bundle::Load(const pb::Ensemble& ensemble, int index,

@@ -34,6 +34,9 @@ class Bundle {
   // FAILED_PRECONDITION unless `digest` is this bundle's: no answer may mix two bundles.
   absl::Status CheckDigest(std::string_view digest) const;
 
+  // INVALID_ARGUMENT unless there is such a fold.
+  absl::Status CheckFold(int index) const;
+
   // `ensemble` is one of this bundle's.
   absl::StatusOr<std::unique_ptr<nn::Network>> Load(const model::v1::Ensemble& ensemble, int index,
                                                     nn::Engine engine) const;

@@ -37,15 +37,15 @@ absl::StatusOr<nn::Graph> GraphFromProto(const model::v1::Graph& proto) {
       continue;
     }
     const model::v1::Conv& conv = layer.conv();
-    graph.Add({layer.name(), layer.input(),
-               nn::Conv{.channels = conv.channels(),
-                        .kernel = conv.kernel(),
-                        .stride = conv.stride(),
-                        .depthwise = conv.depthwise(),
-                        .batch_norm = conv.batch_norm(),
-                        .residual =
-                            conv.has_residual() ? std::optional(conv.residual()) : std::nullopt,
-                        .relu = conv.relu()}});
+    graph.Add(
+        {layer.name(), layer.input(),
+         nn::Conv{.channels = conv.channels(),
+                  .kernel = conv.kernel(),
+                  .stride = conv.stride(),
+                  .depthwise = conv.depthwise(),
+                  .batch_norm = conv.batch_norm(),
+                  .residual = conv.has_residual() ? std::optional(conv.residual()) : std::nullopt,
+                  .relu = conv.relu()}});
   }
   RETURN_IF_ERROR(nn::InferShapes(graph).status());
   return graph;

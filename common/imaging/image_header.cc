@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 #include <memory>
+#include <mutex>
 #include <sstream>
 #include <tiffio.hxx>
 
@@ -65,6 +66,12 @@ absl::Status CheckBmp(std::string_view file) {
 }
 
 absl::Status CheckTiff(std::string_view file) {
+  // libtiff would print its complaints, and with them text from the file.
+  static std::once_flag silenced;
+  std::call_once(silenced, [] {
+    TIFFSetWarningHandler(nullptr);
+    TIFFSetErrorHandler(nullptr);
+  });
   std::istringstream stream{std::string(file)};
   const std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff(TIFFStreamOpen("image", &stream),
                                                          TIFFClose);

@@ -5,29 +5,29 @@
 
 namespace sonofold {
 
-std::vector<std::vector<cv::Point>> FindContours(const cv::Mat& mask) {
-  std::vector<std::vector<cv::Point>> contours;
+std::vector<Contour> FindContours(const cv::Mat& mask) {
+  std::vector<Contour> contours;
   const cv::Rect marked = cv::boundingRect(mask);
   if (marked.empty()) return contours;
   cv::findContours(mask(marked), contours, cv::RETR_EXTERNAL, cv::CHAIN_APPROX_NONE, marked.tl());
   return contours;
 }
 
-Region FillContour(std::vector<cv::Point> contour) {
-  const cv::Rect box = cv::boundingRect(contour);
-  cv::Mat pixels = cv::Mat::zeros(box.size(), CV_8U);
-  cv::fillPoly(pixels, std::vector{contour}, 255, cv::LINE_8, 0, -box.tl());
-  return {std::move(contour), box, pixels, cv::countNonZero(pixels)};
-}
-
-std::vector<Region> FindRegions(const cv::Mat& mask, double min_area) {
+std::vector<Region> FillContours(std::vector<Contour> contours, double min_area) {
   std::vector<Region> regions;
-  for (std::vector<cv::Point>& contour : FindContours(mask)) {
-    Region region = FillContour(std::move(contour));
-    if (region.area >= min_area) regions.push_back(std::move(region));
+  for (Contour& contour : contours) {
+    const cv::Rect box = cv::boundingRect(contour);
+    cv::Mat pixels = cv::Mat::zeros(box.size(), CV_8U);
+    cv::fillPoly(pixels, std::vector<Contour>{contour}, 255, cv::LINE_8, 0, -box.tl());
+    const int area = cv::countNonZero(pixels);
+    if (area >= min_area) regions.push_back({std::move(contour), box, pixels, area});
   }
   std::ranges::stable_sort(regions, std::greater(), &Region::area);
   return regions;
+}
+
+std::vector<Region> FindRegions(const cv::Mat& mask, double min_area) {
+  return FillContours(FindContours(mask), min_area);
 }
 
 cv::Mat PaintRegions(std::span<const Region> regions, cv::Size size) {

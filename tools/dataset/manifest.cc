@@ -81,13 +81,12 @@ absl::StatusOr<Case> ParseCase(const Table& table, const CsvRow& row, const fs::
              .mask = path("mask"),
              .patient = absl::AsciiStrToLower(table.Cell(row, "patient")),
              .source = absl::AsciiStrToLower(table.Cell(row, "source")),
-             .split = table.columns.contains("split")
-                          ? absl::AsciiStrToLower(table.Cell(row, "split"))
-                          : "train"};
+             .split = absl::AsciiStrToLower(table.Cell(row, "split"))};
   ASSIGN_OR_RETURN(entry.label, ParseLabel(table.Cell(row, "label")));
   if (entry.image.empty()) return Invalid("the image is missing");
   if (entry.patient.empty()) return Invalid("the patient is missing");
-  if (entry.split.empty()) return Invalid("the split is missing");
+  if (entry.split.empty() && table.columns.contains("split"))
+    return Invalid("the split is missing");
   if (entry.mask.empty() && entry.label != Label::kNormal) return Invalid("the mask is missing");
   return entry;
 }
@@ -123,8 +122,9 @@ absl::StatusOr<cv::Mat> ReadTrueMask(const Case& entry, cv::Size image_size) {
   ASSIGN_OR_RETURN(const cv::Mat mask, About(entry.mask.string(), DecodeMaskImage(file)));
   RETURN_IF_ERROR(CheckMaskSize(mask.size(), image_size));
   if (cv::hasNonZero(mask) == (entry.label == Label::kNormal)) {
-    return Invalid(entry.label == Label::kNormal ? "the label is normal, but the mask marks a lesion"
-                                                 : "the label names a lesion, but the mask is empty");
+    return Invalid(entry.label == Label::kNormal
+                       ? "the label is normal, but the mask marks a lesion"
+                       : "the label names a lesion, but the mask is empty");
   }
   return mask;
 }

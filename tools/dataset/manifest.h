@@ -21,7 +21,7 @@ struct Case {
   std::string patient;
   Label label = Label::kNormal;
   std::string source;  // The data set or site; may be empty.
-  std::string split;   // In lower case; "train" if the manifest has no such column.
+  std::string split;   // In lower case; empty if the manifest has no such column.
 };
 
 // Reads a manifest as spreadsheets save it. Every failure names the line and the cause.

@@ -34,8 +34,8 @@ double Auc(std::span<const Scored> samples) {
   double wins = 0;
   for (const double value : malignant) {
     const auto ties = std::ranges::equal_range(benign, value);
-    wins += static_cast<double>(ties.begin() - benign.begin()) +
-            static_cast<double>(ties.size()) / 2;
+    wins +=
+        static_cast<double>(ties.begin() - benign.begin()) + static_cast<double>(ties.size()) / 2;
   }
   return wins / static_cast<double>(benign.size() * malignant.size());
 }

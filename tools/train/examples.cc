@@ -75,13 +75,15 @@ absl::StatusOr<std::map<std::string, int>> SplitByPatient(const std::vector<Case
 
 absl::StatusOr<Examples> LoadExamples(std::vector<Case> cases, int folds, uint32_t seed,
                                       int threads) {
-  std::erase_if(cases, [](const Case& entry) { return entry.split != "train"; });
+  std::erase_if(cases,
+                [](const Case& entry) { return !entry.split.empty() && entry.split != "train"; });
   Examples examples{.all = std::vector<Example>(cases.size())};
   ASSIGN_OR_RETURN(examples.patient_folds, SplitByPatient(cases, folds, seed));
   Progress progress("reading", std::ssize(cases));
   RETURN_IF_ERROR(ParallelFor(static_cast<int>(cases.size()), threads, [&](int i) -> absl::Status {
     ASSIGN_OR_RETURN(const MaskedScan scan, About(cases[i].place, LoadScan(cases[i])));
-    examples.all[i] = {scan, cases[i].label, examples.patient_folds.at(cases[i].patient)};
+    examples.all[i] = {scan, cases[i].label, examples.patient_folds.at(cases[i].patient),
+                       cases[i].source};
     progress.Advance();
     return absl::OkStatus();
   }));

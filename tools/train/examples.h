@@ -23,6 +23,7 @@ struct Example {
   MaskedScan scan;
   Label label = Label::kNormal;
   int fold = 0;  // The fold that holds this patient out.
+  std::string source;
 };
 
 struct Examples {
@@ -35,7 +36,7 @@ struct Examples {
 absl::StatusOr<std::map<std::string, int>> SplitByPatient(const std::vector<Case>& cases, int folds,
                                                           uint32_t seed);
 
-// Loads the cases of the "train" split.
+// Loads the cases of the "train" split, or all if they have no splits.
 absl::StatusOr<Examples> LoadExamples(std::vector<Case> cases, int folds, uint32_t seed,
                                       int threads);
 

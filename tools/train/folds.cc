@@ -1,6 +1,7 @@
 #include "tools/train/folds.h"
 
 #include <opencv2/core.hpp>
+#include <set>
 
 #include "absl/strings/str_format.h"
 #include "common/base/parallel.h"
@@ -12,9 +13,12 @@
 #include "common/nn/graph/mobilenet.h"
 #include "common/nn/torch/torch_network.h"
 #include "tools/train/augment.h"
+#include "tools/train/recipe.h"
 
 namespace sonofold {
 namespace {
+
+constexpr double kMissedDice = 0.2;
 
 Transform View(const Run& run, const cv::Mat& grey, int side) {
   return FitToSquare({{}, grey.size()}, side, run.recipe.segmenter().max_stretch());
@@ -29,7 +33,8 @@ Job OutlineJob(const Run& run, std::string name, const model::v1::Schedule& sche
     if (!share.HoldsOut(run.examples.all[i])) job.examples.push_back(i);
   }
   job.sample = [&run, &schedule](int example, Random& random, nn::Batch& batch) {
-    const MaskedScan scan = Augment(run.examples.all[example].scan, schedule.augmentation(), random);
+    const MaskedScan scan =
+        Augment(run.examples.all[example].scan, schedule.augmentation(), random);
     const Transform view = View(run, scan.grey, schedule.side());
     const cv::Mat input = MakeNetworkInput(scan.grey, view, schedule.side());
     batch.inputs.insert(batch.inputs.end(), input.datastart, input.dataend);
@@ -51,6 +56,7 @@ cv::Mat Outline(const Run& run, const nn::Network& network, int side, const cv::
 struct Validation {
   double dice_sum = 0;
   int lesions = 0;
+  int missed = 0;
   int normals = 0;
   int marked_normals = 0;
 
@@ -60,7 +66,9 @@ struct Validation {
       marked_normals += cv::hasNonZero(outline) ? 1 : 0;
     } else {
       ++lesions;
-      dice_sum += Dice(example.scan.mask, outline);
+      const double dice = Dice(example.scan.mask, outline);
+      dice_sum += dice;
+      missed += dice < kMissedDice ? 1 : 0;
     }
   }
   double dice() const { return dice_sum / std::max(lesions, 1); }
@@ -70,30 +78,44 @@ struct Validation {
 void Validate(const Run& run, const Job& job, Share share, const nn::Weights& weights,
               std::vector<cv::Mat>& outlines, Progress& progress) {
   const auto network = nn::MakeTorchNetwork(job.graph, weights);
-  Validation result;
+  std::map<std::string, Validation> by_source;
   for (size_t i = 0; i < outlines.size(); ++i) {
     const Example& example = run.examples.all[i];
     if (!share.HoldsOut(example)) continue;
     outlines[i] = Outline(run, *network, job.schedule.side(), example.scan.grey);
-    result.Add(example, outlines[i]);
+    by_source[example.source].Add(example, outlines[i]);
   }
-  progress.Print(absl::StrFormat("%s: Dice %.4f on %d held-out images; %d of %d normals marked",
-                                 job.name, result.dice(), result.lesions, result.marked_normals,
-                                 result.normals));
+  for (const auto& [source, result] : by_source) {
+    progress.Print(absl::StrFormat(
+        "%s: Dice %.4f on %d held-out %s%simages, %d of them missed; %d of %d normals marked",
+        job.name, result.dice(), result.lesions, source, source.empty() ? "" : " ", result.missed,
+        result.marked_normals, result.normals));
+  }
 }
 
-// Trains the `wanted` of `count` networks. Network i continues from start i modulo their number.
-absl::StatusOr<TrainedFolds> TrainStage(const Run& run, const std::string& kind, int count,
+// The networks of `stages[0]` that are wanted, or from which a wanted one descends.
+std::vector<int> Needed(const Run& run, std::span<const model::v1::SharedStage> stages) {
+  std::set<int> needed;
+  for (const model::v1::SharedStage& stage : stages) {
+    for (int i = 0; i < stage.networks(); ++i) {
+      if (run.Wants(absl::StrCat(stage.name(), "-", i))) needed.insert(i % stages[0].networks());
+    }
+  }
+  return {needed.begin(), needed.end()};
+}
+
+// Network i continues from start i modulo their number.
+absl::StatusOr<TrainedFolds> TrainStage(const Run& run, const model::v1::SharedStage& stage,
                                         const std::vector<int>& wanted,
-                                        const model::v1::Schedule& schedule,
                                         const std::vector<nn::Weights>& starts) {
+  const model::v1::Schedule& schedule = stage.schedule();
   TrainedFolds trained{.graph = nn::MobileUnet(schedule.side(), run.recipe.width()),
-                       .weights = std::vector<nn::Weights>(count),
+                       .weights = std::vector<nn::Weights>(stage.networks()),
                        .outlines = std::vector<cv::Mat>(run.examples.all.size())};
-  Progress progress(kind + "s", std::ssize(wanted) * schedule.steps());
+  Progress progress(stage.name(), std::ssize(wanted) * schedule.steps());
   RETURN_IF_ERROR(ParallelFor(static_cast<int>(wanted.size()), run.threads, [&](int turn) {
-    const Share share{wanted[turn], count};
-    Job job = OutlineJob(run, absl::StrCat(kind, "-", share.index), schedule, share);
+    const Share share{wanted[turn], stage.networks()};
+    Job job = OutlineJob(run, absl::StrCat(stage.name(), "-", share.index), schedule, share);
     if (!starts.empty()) job.start = &starts[share.index % starts.size()];
     ASSIGN_OR_RETURN(trained.weights[share.index], Train(run, job, progress));
     Validate(run, job, share, trained.weights[share.index], trained.outlines, progress);
@@ -110,21 +132,13 @@ absl::StatusOr<TrainedFolds> TrainStage(const Run& run, const std::string& kind,
 }  // namespace
 
 absl::StatusOr<TrainedFolds> TrainFolds(const Run& run) {
-  const model::v1::SegmenterRecipe& recipe = run.recipe.segmenter();
-  std::vector<int> folds;
-  for (int fold = 0; fold < recipe.folds(); ++fold) {
-    if (run.Wants(absl::StrCat("fold-", fold))) folds.push_back(fold);
+  const std::vector<model::v1::SharedStage> stages = SegmenterStages(run.recipe.segmenter());
+  TrainedFolds trained;
+  for (size_t i = 0; i < stages.size(); ++i) {
+    const std::vector<int> needed = Needed(run, std::span(stages).subspan(i));
+    ASSIGN_OR_RETURN(trained, TrainStage(run, stages[i], needed, trained.weights));
   }
-  std::vector<int> starts;
-  for (int start = 0; start < recipe.shared_starts(); ++start) {
-    const auto continues = [&](int fold) { return fold % recipe.shared_starts() == start; };
-    if (run.Wants(absl::StrCat("start-", start)) || std::ranges::any_of(folds, continues)) {
-      starts.push_back(start);
-    }
-  }
-  ASSIGN_OR_RETURN(const TrainedFolds shared,
-                   TrainStage(run, "start", recipe.shared_starts(), starts, recipe.start(), {}));
-  return TrainStage(run, "fold", recipe.folds(), folds, recipe.fold(), shared.weights);
+  return trained;
 }
 
 }  // namespace sonofold

@@ -17,7 +17,7 @@ struct TrainedFolds {
   double dice = 0;  // Their mean, over examples with a lesion.
 };
 
-// Trains the shared starts, if the recipe has any, and then the folds.
+// Trains the shared stages, if the recipe has any, and then the folds.
 absl::StatusOr<TrainedFolds> TrainFolds(const Run& run);
 
 }  // namespace sonofold

@@ -49,10 +49,10 @@ absl::StatusOr<nn::Weights> StartingWeights(const Run& run, const Job& job) {
 std::filesystem::path CheckpointPath(const Run& run, const Job& job, const nn::Weights& start) {
   // The first epoch's opening stands for every setting that shapes a sample.
   const nn::Batch opening = Draw(run, job, 0, 32);
-  const std::string digest = Sha256(absl::StrCat(
-      run.examples.digest, RecipeText(job.schedule),
-      nn::EncodeSafetensors(start, nn::KernelPrecision::kSingle),
-      std::string(opening.inputs.begin(), opening.inputs.end())));
+  const std::string digest =
+      Sha256(absl::StrCat(run.examples.digest, RecipeText(job.schedule),
+                          nn::EncodeSafetensors(start, nn::KernelPrecision::kSingle),
+                          std::string(opening.inputs.begin(), opening.inputs.end())));
   return run.checkpoints / absl::StrCat(job.name, "-", digest.substr(0, 12), ".safetensors");
 }
 
@@ -73,6 +73,7 @@ absl::StatusOr<nn::Weights> Train(const Run& run, const Job& job, Progress& prog
       .learning_rate = job.schedule.learning_rate(),
       .weight_decay = job.schedule.weight_decay(),
       .frozen_layers = job.schedule.frozen_layers(),
+      .normal_leniency = job.schedule.normal_leniency(),
       .device = run.device,
       .checkpoint = CheckpointPath(run, job, start),
       .batch = [&](int step) { return Draw(run, job, int64_t{step} * batch, batch); },

@@ -1,4 +1,4 @@
-// The training of one network, be it a shared start, a fold or a classifier.
+// The training of one network, be it of a shared stage, a fold or a classifier.
 
 #pragma once
 
@@ -50,9 +50,9 @@ struct Job {
   std::function<void(int example, Random& random, nn::Batch& batch)> sample;
 };
 
-// Trains or resumes, then calibrates for int8. A checkpoint is named by a digest of the job's start,
-// schedule and data, so it is never resumed under other settings, and a changed recipe retrains only
-// the networks that it affects.
+// Trains or resumes, then calibrates for int8. A checkpoint is named by a digest of the job's
+// start, schedule and data, so it is never resumed under other settings, and a changed recipe
+// retrains only the networks that it affects.
 absl::StatusOr<nn::Weights> Train(const Run& run, const Job& job, Progress& progress);
 
 }  // namespace sonofold

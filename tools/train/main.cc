@@ -23,8 +23,9 @@ int main(int argc, char** argv) {
       "sonofold train",
       "Trains the folds and the classifier on a manifest's train split, and writes a bundle. "
       "After an interruption, the same command resumes.");
-  command.Required("--manifest", &options.manifest,
-                   "A CSV file with the columns image, mask, patient, label and, optionally, split");
+  command.Required(
+      "--manifest", &options.manifest,
+      "A CSV file with the columns image, mask, patient, label and, optionally, split");
   command.Required("--out", &options.out, "The bundle's folder, which must be new");
   command.Flag("--recipe", &options.recipe, "The networks and their schedules");
   command.Flag("--pretrained", &options.pretrained, "The encoder that the recipe names");

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "sonofold/model/v1/recipe.pb.h"
@@ -10,6 +11,9 @@ namespace sonofold {
 
 // Every failure names the line or the setting.
 absl::StatusOr<model::v1::Recipe> ReadRecipe(const std::filesystem::path& path);
+
+// The shared stages, and then the folds as one more.
+std::vector<model::v1::SharedStage> SegmenterStages(const model::v1::SegmenterRecipe& segmenter);
 
 // A recipe or a part of one, as text on one line.
 std::string RecipeText(const google::protobuf::Message& settings);

@@ -29,7 +29,8 @@ absl::StatusOr<nn::Weights> ReadPretrained(const pb::Recipe& recipe,
   }
   if (path.empty()) {
     return Invalid("the recipe starts from ImageNet weights. Download https://huggingface.co/",
-                   recipe.pretrained(), "/resolve/main/model.safetensors and give it as --pretrained");
+                   recipe.pretrained(),
+                   "/resolve/main/model.safetensors and give it as --pretrained");
   }
   ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
   ASSIGN_OR_RETURN(nn::Weights weights, About(path.string(), nn::DecodeSafetensors(bytes)));
@@ -38,11 +39,12 @@ absl::StatusOr<nn::Weights> ReadPretrained(const pb::Recipe& recipe,
 }
 
 absl::Status CheckNames(const pb::Recipe& recipe, std::vector<std::string> names) {
-  for (const auto& [kind, count] : {std::pair("start-", recipe.segmenter().shared_starts()),
-                                    {"fold-", recipe.segmenter().folds()},
-                                    {"classifier-", recipe.classifier().members()}}) {
-    for (int i = 0; i < count; ++i) std::erase(names, absl::StrCat(kind, i));
-  }
+  const auto allow = [&](const std::string& kind, int count) {
+    for (int i = 0; i < count; ++i) std::erase(names, absl::StrCat(kind, "-", i));
+  };
+  for (const auto& stage : SegmenterStages(recipe.segmenter()))
+    allow(stage.name(), stage.networks());
+  allow("classifier", recipe.classifier().members());
   return names.empty() ? absl::OkStatus() : Invalid("--only: the recipe has no network ", names[0]);
 }
 
@@ -91,8 +93,9 @@ pb::Manifest Describe(const Run& run, const TrainedFolds& folds,
   classifier.set_slope(calibration.slope);
   classifier.set_intercept(calibration.intercept);
   // Where one score meets both rates, the two would cross; each then takes its safer side.
-  const auto [low, high] = std::ranges::minmax({ThresholdForSensitivity(scores, kOperatingPointRate),
-                                                ThresholdForSpecificity(scores, kOperatingPointRate)});
+  const auto [low, high] =
+      std::ranges::minmax({ThresholdForSensitivity(scores, kOperatingPointRate),
+                           ThresholdForSpecificity(scores, kOperatingPointRate)});
   classifier.set_high_sensitivity_threshold(low);
   classifier.set_high_specificity_threshold(high);
 

@@ -18,7 +18,7 @@ struct TrainOptions {
   std::filesystem::path checkpoints;  // Beside `out` if empty.
   std::string device = "cpu";
   int seed = 1;
-  int threads = 1;  // Networks trained side by side. It does not change the result.
+  int threads = 1;                // Networks trained side by side. It does not change the result.
   std::vector<std::string> only;  // Train and validate just these networks, and write no bundle.
 };
 

@@ -37,7 +37,8 @@ class Builder {
     x = Unit("blocks.1.0", quarter, {.channels = 96, .kernel = 3, .stride = 2, .relu = true});
     const Value eighth = Unit("blocks.1.1", x, {.channels = 64, .relu = true});
     const Value sixteenth = Bottlenecks("blocks.2.", eighth, kSixteenth, 64, 96);
-    return {quarter, eighth, sixteenth, Bottlenecks("blocks.3.", sixteenth, kThirtySecond, 96, 128)};
+    return {quarter, eighth, sixteenth,
+            Bottlenecks("blocks.3.", sixteenth, kThirtySecond, 96, 128)};
   }
 
   // Doubles `x`, adds the skip at `merged` channels, and mixes the sum down to `mixed`.

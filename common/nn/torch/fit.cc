@@ -75,8 +75,9 @@ std::vector<std::string> TrainedNames(const Graph& graph, int frozen_layers, con
   return names;
 }
 
-at::Tensor Loss(Task task, const Shape& input, const at::Tensor& logits, const at::Tensor& targets) {
-  if (task == Task::kDiagnose) {
+at::Tensor Loss(const FitOptions& options, const Shape& input, const at::Tensor& logits,
+                const at::Tensor& targets) {
+  if (options.task == Task::kDiagnose) {
     return at::binary_cross_entropy_with_logits(logits.mean({1, 2, 3}), targets);
   }
   const at::Tensor enlarged =
@@ -86,7 +87,8 @@ at::Tensor Loss(Task task, const Shape& input, const at::Tensor& logits, const a
   const at::Tensor found = enlarged.sigmoid();
   const at::Tensor dice = (2 * (found * truth).mean(1) + kDiceSmoothing) /
                           (found.mean(1) + truth.mean(1) + kDiceSmoothing);
-  return at::binary_cross_entropy_with_logits(enlarged, truth) + 1 - dice.mean();
+  const at::Tensor weight = 1 - options.normal_leniency * (truth.amax(1) == 0);
+  return at::binary_cross_entropy_with_logits(enlarged, truth) + (weight * (1 - dice)).mean();
 }
 
 double LearningRate(const FitOptions& options, int step) {
@@ -138,7 +140,7 @@ absl::StatusOr<Weights> Fit(const Graph& graph, const Weights& start, const FitO
     const at::Tensor logits =
         Forward(graph, state, InputBatch(batch.inputs, graph.input, device)).back();
     const at::Tensor loss =
-        Loss(options.task, graph.input, logits, at::tensor(batch.targets).to(device));
+        Loss(options, graph.input, logits, at::tensor(batch.targets).to(device));
     const auto loss_value = loss.item<float>();
     if (!std::isfinite(loss_value)) {
       return Invalid("training diverged at step ", step, "; lower the learning rate");

@@ -34,6 +34,7 @@ struct FitOptions {
   double learning_rate = 0;  // AdamW's peak: reached after 5% of the steps, then falling to 0.
   double weight_decay = 0;   // Of kernels only.
   int frozen_layers = 0;     // So many leading layers stay as they are, and cost no backward pass.
+  double normal_leniency = 0;  // The share of the Dice loss waived where no pixel is a target.
   std::string device = "cpu";
 
   // Written now and then and at the end; if it exists, training goes on from it.

@@ -21,9 +21,9 @@ at::Tensor Convolve(const Layer& layer, const Conv& conv, const TorchTensors& te
   const auto tensor = [&](const char* suffix) { return tensors.at(layer.name + suffix); };
   const int64_t stride = conv.stride;
   const int64_t padding = conv.kernel / 2;
-  at::Tensor y =
-      at::conv2d(values[layer.input], tensor(kKernel), conv.batch_norm ? at::Tensor() : tensor(kBias),
-                 {stride, stride}, {padding, padding}, {1, 1}, conv.depthwise ? conv.channels : 1);
+  at::Tensor y = at::conv2d(values[layer.input], tensor(kKernel),
+                            conv.batch_norm ? at::Tensor() : tensor(kBias), {stride, stride},
+                            {padding, padding}, {1, 1}, conv.depthwise ? conv.channels : 1);
   if (conv.batch_norm) {
     y = at::batch_norm(y, tensor(kGain), tensor(kBias), tensor(kMean), tensor(kVariance),
                        /*training=*/tensor(kKernel).requires_grad(), kBatchNormMomentum,

@@ -1,0 +1,99 @@
+#include "common/lesion/measure.h"
+
+#include <algorithm>
+#include <cmath>
+#include <opencv2/imgproc.hpp>
+
+#include "common/lesion/messages.h"
+
+namespace sonofold {
+namespace {
+
+struct Chord {
+  cv::Point2d start;
+  cv::Point2d end;
+
+  double length() const { return cv::norm(end - start); }
+};
+
+Chord LongestChord(const Contour& contour) {
+  std::vector<cv::Point> hull;  // On a pixel grid it has few corners: under 1,500 at any size.
+  cv::convexHull(contour, hull);
+  Chord longest{hull[0], hull[0]};
+  for (const cv::Point& a : hull) {
+    for (const cv::Point& b : hull) {
+      const Chord chord{a, b};
+      if (chord.length() > longest.length()) longest = chord;
+    }
+  }
+  return longest;
+}
+
+// Slices the boundary across `axis`, a pixel at a time, and takes the widest slice.
+Chord WidestAcross(const Chord& axis, const Contour& contour) {
+  if (axis.length() == 0) return axis;
+  const cv::Point2d along = (axis.end - axis.start) / axis.length();
+  const cv::Point2d across(-along.y, along.x);
+  struct Slice {
+    double low = INFINITY;
+    double high = -INFINITY;
+  };
+  std::vector<Slice> slices(cvRound(axis.length()) + 1);
+  for (const cv::Point& point : contour) {
+    const cv::Point2d offset = cv::Point2d(point) - axis.start;
+    Slice& slice = slices[std::clamp<int>(cvRound(offset.dot(along)), 0, cvRound(axis.length()))];
+    slice.low = std::min(slice.low, offset.dot(across));
+    slice.high = std::max(slice.high, offset.dot(across));
+  }
+  const auto widest = std::ranges::max_element(
+      slices, {}, [](const Slice& slice) { return slice.high - slice.low; });
+  const cv::Point2d foot = axis.start + along * static_cast<double>(widest - slices.begin());
+  return {foot + across * widest->low, foot + across * widest->high};
+}
+
+v1::Point PointAt(cv::Point2d point) { return ToMessage(SourcePoint{point.x, point.y}); }
+
+v1::Axis AxisOf(const Chord& chord) {
+  v1::Axis axis;
+  *axis.mutable_start() = PointAt(chord.start);
+  *axis.mutable_end() = PointAt(chord.end);
+  axis.set_length_px(chord.length());
+  return axis;
+}
+
+// The contour without the points that lie on a straight line between their neighbours.
+std::vector<cv::Point> Corners(const Contour& contour) {
+  std::vector<cv::Point> corners;
+  const size_t count = contour.size();
+  for (size_t i = 0; i < count; ++i) {
+    const cv::Point arriving = contour[i] - contour[(i + count - 1) % count];
+    if (count == 1 || arriving != contour[(i + 1) % count] - contour[i]) {
+      corners.push_back(contour[i]);
+    }
+  }
+  return corners;
+}
+
+}  // namespace
+
+v1::Lesion Measure(const Region& region, cv::Rect scan_area, cv::Size image_size) {
+  v1::Lesion lesion;
+  for (const cv::Point& corner : Corners(region.contour)) *lesion.add_contour() = PointAt(corner);
+  *lesion.mutable_box() = ToMessage(region.box);
+  *lesion.mutable_mask() = EncodeMask(region.pixels, region.box.tl(), image_size);
+  lesion.set_area_px(region.area);
+
+  const cv::Moments moments = cv::moments(region.pixels, /*binaryImage=*/true);
+  *lesion.mutable_centre() =
+      PointAt({region.box.x + moments.m10 / moments.m00, region.box.y + moments.m01 / moments.m00});
+
+  const Chord longest = LongestChord(region.contour);
+  *lesion.mutable_longest_axis() = AxisOf(longest);
+  *lesion.mutable_perpendicular_axis() = AxisOf(WidestAcross(longest, region.contour));
+
+  const cv::Rect interior = scan_area + cv::Point(1, 1) - cv::Size(2, 2);
+  lesion.set_cut_off((region.box & interior) != region.box);
+  return lesion;
+}
+
+}  // namespace sonofold

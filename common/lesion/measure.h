@@ -1,0 +1,13 @@
+#pragma once
+
+#include <opencv2/core/types.hpp>
+
+#include "common/lesion/region.h"
+#include "sonofold/v1/sonofold.pb.h"
+
+namespace sonofold {
+
+// A region's outline, place and sizes.
+v1::Lesion Measure(const Region& region, cv::Rect scan_area, cv::Size image_size);
+
+}  // namespace sonofold

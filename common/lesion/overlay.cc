@@ -1,0 +1,81 @@
+#include "common/lesion/overlay.h"
+
+#include <algorithm>
+#include <opencv2/imgproc.hpp>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "common/imaging/network_input.h"
+#include "common/lesion/messages.h"
+
+namespace sonofold {
+namespace {
+
+constexpr double kMaxOverlaySide = 2048;
+
+// Orange and sky blue can be told apart with any colour vision. No colour says "all clear".
+cv::Scalar ColourOf(v1::Verdict verdict) {
+  if (verdict == v1::VERDICT_POSSIBLY_MALIGNANT) return {0, 140, 255};
+  if (verdict == v1::VERDICT_POSSIBLY_BENIGN) return {240, 190, 90};
+  return {80, 230, 240};
+}
+
+// Writes on black with its bottom left at `place`, or as near as fits.
+void Label(cv::Mat& picture, const std::string& text, cv::Point place, const cv::Scalar& colour) {
+  if (text.empty()) return;
+  const double scale = std::max(0.36, picture.cols / 1200.0);
+  const int weight = std::max(1, cvRound(scale));
+  int descent = 0;
+  const cv::Size size = cv::getTextSize(text, cv::FONT_HERSHEY_SIMPLEX, scale, weight, &descent);
+  place.x = std::max(2, std::min(place.x, picture.cols - size.width - 2));
+  place.y = std::max(size.height + 2, std::min(place.y, picture.rows - descent - 2));
+  cv::rectangle(picture, place + cv::Point(-2, descent),
+                place + cv::Point(size.width + 2, -size.height - 2), cv::Scalar::all(0),
+                cv::FILLED);
+  cv::putText(picture, text, place, cv::FONT_HERSHEY_SIMPLEX, scale, colour, weight, cv::LINE_AA);
+}
+
+void DrawLesion(cv::Mat& picture, const v1::Lesion& lesion, double scale) {
+  const auto at = [&](const v1::Point& point) {
+    return cv::Point(cvRound(point.x() * scale), cvRound(point.y() * scale));
+  };
+  const cv::Scalar colour = ColourOf(lesion.verdict());
+  const int weight = std::max(1, picture.cols / 700);
+  for (const v1::Axis* axis : {&lesion.longest_axis(), &lesion.perpendicular_axis()}) {
+    cv::line(picture, at(axis->start()), at(axis->end()), colour * 0.7, weight, cv::LINE_AA);
+  }
+  std::vector<cv::Point> contour;
+  std::ranges::transform(lesion.contour(), std::back_inserter(contour), at);
+  cv::polylines(picture, contour, /*isClosed=*/true, colour, weight, cv::LINE_AA);
+  Label(picture, VerdictText(lesion), cv::boundingRect(contour).tl() - cv::Point(0, 8 * weight),
+        colour);
+}
+
+}  // namespace
+
+std::string VerdictText(const v1::Lesion& lesion) {
+  if (lesion.verdict() == v1::VERDICT_UNSPECIFIED) return "";
+  if (!lesion.has_malignancy_score()) return "not assessed";
+  return absl::StrFormat("possibly %s %.2f",
+                         lesion.verdict() == v1::VERDICT_POSSIBLY_BENIGN ? "benign" : "malignant",
+                         lesion.malignancy_score());
+}
+
+std::string OutcomeText(v1::Outcome outcome) {
+  if (outcome == v1::OUTCOME_LESIONS_FOUND) return "";
+  return outcome == v1::OUTCOME_NO_LESION_FOUND ? "no lesion found" : "not assessed";
+}
+
+cv::Mat DrawOverlay(const cv::Mat& grey, v1::Outcome outcome, const Lesions& lesions) {
+  const double scale = std::min(1.0, kMaxOverlaySide / std::max(grey.cols, grey.rows));
+  const cv::Size size(std::max(1, cvRound(grey.cols * scale)),
+                      std::max(1, cvRound(grey.rows * scale)));
+  cv::Mat picture;
+  cv::cvtColor(Resample(grey, size), picture, cv::COLOR_GRAY2BGR);
+  for (const v1::Lesion& lesion : lesions) DrawLesion(picture, lesion, scale);
+  Label(picture, OutcomeText(outcome), {0, 0}, ColourOf(v1::VERDICT_NOT_ASSESSED));
+  Label(picture, std::string(kNotice), {0, picture.rows}, cv::Scalar::all(200));
+  return picture;
+}
+
+}  // namespace sonofold

@@ -1,0 +1,35 @@
+// From a trained network to the integers that the int8 engine runs. The weights must have passed
+// CheckWeights.
+
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "common/nn/graph/graph.h"
+#include "common/nn/graph/weights.h"
+
+namespace sonofold::nn {
+
+// Without VNNI, x86 adds two products of a byte and a weight in 16 bits, saturating.
+// 2 * 255 * 63 fits, so every instruction set gives the same sums.
+inline constexpr int kMaxQuantizedWeight = 63;
+
+// Merges each batch norm into its convolution's kernel and bias.
+void FoldBatchNorms(Graph& graph, Weights& weights);
+
+// Every value but the logits is unsigned bytes, and each convolution computes
+//   scale * sum(kernel * (input - input_zero)) + bias + residual_scale * residual,
+// rounded and clamped to a byte. That clamp is the ReLU. The logits stay real numbers.
+struct QuantizedConv {
+  std::vector<int8_t> kernel;
+  std::vector<float> scale;  // Of each output channel.
+  std::vector<float> bias;
+  int32_t input_zero = 0;  // Not 0 only where padding needs it; elsewhere it is in the bias.
+  float residual_scale = 0;
+};
+
+// One entry a layer, empty unless it is a convolution. `graph` has no batch norms left.
+std::vector<QuantizedConv> Quantize(const Graph& graph, const Weights& weights);
+
+}  // namespace sonofold::nn

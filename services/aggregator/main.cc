@@ -1,0 +1,53 @@
+#include "common/serving/runtime.h"
+#include "services/aggregator/aggregator.h"
+#include "sonofold/internal/v1/internal.grpc.pb.h"
+
+namespace sonofold {
+namespace {
+
+namespace pb = internal::v1;
+
+class Service final : public pb::Aggregator::CallbackService {
+ public:
+  Service(Runtime& runtime, const Aggregator& aggregator)
+      : runtime_(runtime), aggregator_(aggregator) {}
+
+  grpc::ServerUnaryReactor* Vote(grpc::CallbackServerContext* context,
+                                 const pb::VoteRequest* request,
+                                 pb::VoteResponse* response) override {
+    return runtime_.Answer(context, *request, response,
+                           runtime_.workers().Bind(aggregator_, &Aggregator::Vote));
+  }
+
+  grpc::ServerUnaryReactor* Measure(grpc::CallbackServerContext* context,
+                                    const pb::MeasureRequest* request,
+                                    pb::MeasureResponse* response) override {
+    return runtime_.Answer(context, *request, response,
+                           runtime_.workers().Bind(aggregator_, &Aggregator::Measure));
+  }
+
+ private:
+  Runtime& runtime_;
+  const Aggregator& aggregator_;
+};
+
+absl::Status Serve(const ServerOptions& options) {
+  Runtime runtime(options, pb::Aggregator::service_full_name());
+  ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(options.process.bundle));
+  const Aggregator aggregator(bundle);
+  Service service(runtime, aggregator);
+  return runtime.Serve(service, [&] { return aggregator.WarmUp(); });
+}
+
+}  // namespace
+}  // namespace sonofold
+
+int main(int argc, char** argv) {
+  sonofold::CommandLine command("sonofold-aggregator",
+                                "Holds the folds' vote and measures lesions for the gateway.");
+  sonofold::ServerOptions options;
+  options.AddFlags(command);
+  command.Examples("  sonofold-aggregator --listen 127.0.0.1:24002 --http 127.0.0.1:24102");
+  command.OnRun([&] { return sonofold::Serve(options); });
+  return command.Main(argc, argv);
+}

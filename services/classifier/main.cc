@@ -1,0 +1,50 @@
+#include "common/nn/engines.h"
+#include "common/serving/runtime.h"
+#include "services/classifier/classifier.h"
+#include "sonofold/internal/v1/internal.grpc.pb.h"
+
+namespace sonofold {
+namespace {
+
+namespace pb = internal::v1;
+
+class Service final : public pb::Classifier::CallbackService {
+ public:
+  Service(Runtime& runtime, const Classifier& classifier)
+      : runtime_(runtime), classifier_(classifier) {}
+
+  grpc::ServerUnaryReactor* Score(grpc::CallbackServerContext* context,
+                                  const pb::ScoreRequest* request,
+                                  pb::ScoreResponse* response) override {
+    return runtime_.Answer(context, *request, response,
+                           runtime_.workers().Bind(classifier_, &Classifier::Score));
+  }
+
+ private:
+  Runtime& runtime_;
+  const Classifier& classifier_;
+};
+
+absl::Status Serve(const ServerOptions& options, const std::string& engine_name) {
+  Runtime runtime(options, pb::Classifier::service_full_name());
+  ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(options.process.bundle));
+  ASSIGN_OR_RETURN(const nn::Engine engine, nn::FindEngine(engine_name));
+  ASSIGN_OR_RETURN(const auto classifier,
+                   Classifier::Load(bundle, engine, options.process.threads));
+  Service service(runtime, *classifier);
+  return runtime.Serve(service, [&] { return classifier->WarmUp(); });
+}
+
+}  // namespace
+}  // namespace sonofold
+
+int main(int argc, char** argv) {
+  sonofold::CommandLine command("sonofold-classifier", "Scores lesions for the gateway.");
+  std::string engine = sonofold::nn::kDefaultEngine;
+  sonofold::nn::AddEngineFlag(command, engine);
+  sonofold::ServerOptions options;
+  options.AddFlags(command);
+  command.Examples("  sonofold-classifier --listen 127.0.0.1:24003 --http 127.0.0.1:24103");
+  command.OnRun([&] { return sonofold::Serve(options, engine); });
+  return command.Main(argc, argv);
+}

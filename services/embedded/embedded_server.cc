@@ -1,0 +1,74 @@
+#include "services/embedded/embedded_server.h"
+
+#include <vector>
+
+#include "common/base/parallel.h"
+#include "common/nn/engines.h"
+#include "services/aggregator/aggregator.h"
+#include "services/classifier/classifier.h"
+#include "services/fold/fold.h"
+#include "services/gateway/gateway.h"
+#include "services/gateway/service.h"
+#include "services/preprocess/preprocessor.h"
+
+namespace sonofold {
+namespace {
+
+class AllServices final : public EmbeddedServer {
+ public:
+  AllServices(const ServerOptions& options, Bundle bundle)
+      : runtime_(options, v1::Sonofold::service_full_name()), bundle_(std::move(bundle)) {}
+  ~AllServices() override { runtime_.Drain(); }
+  AllServices(const AllServices&) = delete;
+  AllServices& operator=(const AllServices&) = delete;
+
+  absl::Status LoadNetworks(nn::Engine engine) {
+    WorkerPool& workers = runtime_.workers();
+    folds_.resize(bundle_.fold_count());
+    RETURN_IF_ERROR(ParallelFor(bundle_.fold_count(), workers.size(), [&](int index) {
+      ASSIGN_OR_RETURN(folds_[index], Fold::Load(bundle_, index, engine, runtime_.metrics()));
+      return absl::OkStatus();
+    }));
+    ASSIGN_OR_RETURN(classifier_, Classifier::Load(bundle_, engine, workers.size()));
+
+    Backends backends{.preprocess = workers.Bind(preprocessor_, &Preprocessor::Preprocess),
+                      .vote = workers.Bind(aggregator_, &Aggregator::Vote),
+                      .measure = workers.Bind(aggregator_, &Aggregator::Measure),
+                      .score = workers.Bind(*classifier_, &Classifier::Score)};
+    for (const auto& fold : folds_) backends.folds.push_back(workers.Bind(*fold, &Fold::Mark));
+    gateway_ = std::make_unique<Gateway>(bundle_, std::move(backends), workers, runtime_.metrics());
+    service_ = std::make_unique<GatewayService>(runtime_, api());
+    return absl::OkStatus();
+  }
+
+  Api api() const override { return gateway_->api(); }
+
+  absl::StatusOr<std::string> Listen() override { return runtime_.Listen(*service_); }
+
+  absl::Status Serve() override {
+    return runtime_.Serve(*service_, [&] { return gateway_->WarmUp(); });
+  }
+
+ private:
+  Runtime runtime_;
+  Bundle bundle_;
+  Preprocessor preprocessor_{bundle_};
+  std::vector<std::unique_ptr<Fold>> folds_;
+  Aggregator aggregator_{bundle_};
+  std::unique_ptr<Classifier> classifier_;
+  std::unique_ptr<Gateway> gateway_;
+  std::unique_ptr<GatewayService> service_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<EmbeddedServer>> EmbeddedServer::Load(const ServerOptions& options,
+                                                                     const std::string& engine) {
+  ASSIGN_OR_RETURN(Bundle bundle, Bundle::Open(options.process.bundle));
+  ASSIGN_OR_RETURN(const nn::Engine found, nn::FindEngine(engine));
+  auto server = std::make_unique<AllServices>(options, std::move(bundle));
+  RETURN_IF_ERROR(server->LoadNetworks(found));
+  return server;
+}
+
+}  // namespace sonofold

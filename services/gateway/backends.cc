@@ -1,0 +1,67 @@
+#include "services/gateway/backends.h"
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "common/serving/remote.h"
+
+namespace sonofold {
+namespace {
+
+absl::StatusOr<Replicas> ReplicasOf(std::string_view service,
+                                    const std::vector<std::string>& addresses) {
+  if (addresses.empty()) return Invalid("no address is given for ", service);
+  return Replicas(addresses);
+}
+
+// Connects `endpoint`. A failure that is not about the request itself comes back as UNAVAILABLE,
+// naming the service.
+template <typename Request, typename Response>
+void ConnectService(Endpoint<Request, Response>& endpoint, const char* service,
+                    const Replicas& replicas) {
+  Connect(endpoint, replicas);
+  endpoint = [send = endpoint, service](const Call& call, Request request) {
+    const Promise<Response> promise;
+    send(call, std::move(request)).Then([promise, service](absl::StatusOr<Response> result) {
+      const absl::Status& status = result.status();
+      if (absl::IsUnavailable(status) || absl::IsFailedPrecondition(status) ||
+          absl::IsUnimplemented(status)) {
+        result = absl::UnavailableError(absl::StrCat(service, ": ", status.message()));
+      }
+      promise.Set(std::move(result));
+    });
+    return promise.future();
+  };
+}
+
+}  // namespace
+
+absl::StatusOr<Backends> ConnectBackends(const BackendAddresses& addresses, const Bundle& bundle) {
+  Backends backends;
+  ASSIGN_OR_RETURN(const Replicas preprocess, ReplicasOf("--preprocess", addresses.preprocess));
+  ConnectService(backends.preprocess, "preprocess", preprocess);
+  ASSIGN_OR_RETURN(const Replicas aggregator, ReplicasOf("--aggregator", addresses.aggregator));
+  ConnectService(backends.vote, "aggregator", aggregator);
+  ConnectService(backends.measure, "aggregator", aggregator);
+  ASSIGN_OR_RETURN(const Replicas classifier, ReplicasOf("--classifier", addresses.classifier));
+  ConnectService(backends.score, "classifier", classifier);
+
+  std::vector<std::vector<std::string>> by_fold(bundle.fold_count());
+  for (const std::string& entry : addresses.folds) {
+    const std::pair<std::string, std::string> parts =
+        absl::StrSplit(entry, absl::MaxSplits('=', 1));
+    int fold = 0;
+    if (!absl::SimpleAtoi(parts.first, &fold) || parts.second.empty()) {
+      return Invalid("--folds: '", entry, "' is not N=HOST:PORT");
+    }
+    RETURN_IF_ERROR(About("--folds", bundle.CheckFold(fold)));
+    by_fold[fold].push_back(parts.second);
+  }
+  for (int fold = 0; fold < bundle.fold_count(); ++fold) {
+    ASSIGN_OR_RETURN(const Replicas replicas,
+                     ReplicasOf(absl::StrCat("fold ", fold, " in --folds"), by_fold[fold]));
+    Connect(backends.folds.emplace_back(), replicas);
+  }
+  return backends;
+}
+
+}  // namespace sonofold

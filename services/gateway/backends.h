@@ -1,0 +1,34 @@
+// The other four services, as the gateway sees them: in this process or across the network.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/bundle/bundle.h"
+#include "common/serving/call.h"
+#include "sonofold/internal/v1/internal.pb.h"
+
+namespace sonofold {
+
+struct Backends {
+  Endpoint<internal::v1::PreprocessRequest, internal::v1::PreprocessResponse> preprocess;
+  std::vector<Endpoint<internal::v1::MarkRequest, internal::v1::MarkResponse>> folds;
+  Endpoint<internal::v1::VoteRequest, internal::v1::VoteResponse> vote;
+  Endpoint<internal::v1::MeasureRequest, internal::v1::MeasureResponse> measure;
+  Endpoint<internal::v1::ScoreRequest, internal::v1::ScoreResponse> score;
+};
+
+// The HOST:PORT of every replica.
+struct BackendAddresses {
+  std::vector<std::string> preprocess;
+  std::vector<std::string> folds;  // N=HOST:PORT, for fold N.
+  std::vector<std::string> aggregator;
+  std::vector<std::string> classifier;
+};
+
+// Fails unless every service, and every fold of `bundle`, has an address.
+absl::StatusOr<Backends> ConnectBackends(const BackendAddresses& addresses, const Bundle& bundle);
+
+}  // namespace sonofold

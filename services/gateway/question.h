@@ -1,0 +1,38 @@
+// A Segment or Classify request, checked and with its defaults filled in.
+
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/bundle/bundle.h"
+#include "common/imaging/geometry.h"
+#include "sonofold/v1/sonofold.pb.h"
+
+namespace sonofold {
+
+struct Question {
+  v1::Image image;
+  // At most one of these three.
+  std::optional<v1::Point> point;
+  std::optional<v1::Mask> mask;
+  std::optional<v1::Image> mask_image;
+
+  std::vector<int> folds;  // In rising order.
+  double vote_threshold = 0;
+  v1::Extras extras;
+
+  bool classify = false;
+  v1::OperatingPoint operating_point = v1::OPERATING_POINT_UNSPECIFIED;
+  double score_threshold = 0;
+};
+
+// These check all that can be checked without decoding the image.
+absl::StatusOr<Question> MakeQuestion(v1::SegmentRequest request, const Bundle& bundle);
+absl::StatusOr<Question> MakeQuestion(v1::ClassifyRequest request, const Bundle& bundle);
+
+// The rest: that the point or mask fits the image.
+absl::Status CheckTarget(const Question& question, cv::Size image_size);
+
+}  // namespace sonofold

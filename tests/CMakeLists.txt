@@ -1,0 +1,32 @@
+find_package(GTest CONFIG REQUIRED)
+add_compile_options(-O0)  # Tests take far longer to compile than to run.
+
+# sonofold_test(NAME SOURCES file... DEPS target...)
+function(sonofold_test name)
+  sonofold_program(${name} ${ARGN} GTest::gmock_main)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
+sonofold_test(unit_tests
+  SOURCES unit/base_test.cc unit/bundle_test.cc unit/codec_test.cc unit/engine_test.cc
+          unit/gateway_test.cc unit/graph_test.cc unit/imaging_test.cc unit/lesion_test.cc
+          unit/manifest_test.cc unit/scores_test.cc unit/serving_test.cc unit/training_test.cc
+  DEPS cli train)
+add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
+# These instruction sets have no VNNI, so their int8 sums can saturate.
+foreach(isa AVX2 SSE41)
+  add_test(NAME engines_on_${isa} COMMAND unit_tests --gtest_filter=Engines*)
+  set_tests_properties(engines_on_${isa} PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=${isa})
+endforeach()
+
+sonofold_test(end_to_end_tests
+  SOURCES end_to_end/accuracy_test.cc end_to_end/cli_test.cc
+          end_to_end/cluster_test.cc end_to_end/serve_test.cc
+          end_to_end/train_test.cc util/process.cc
+  DEPS lesion serving nlohmann_json::nlohmann_json)
+target_compile_definitions(end_to_end_tests PRIVATE SONOFOLD_RUN_SCRIPT="${PROJECT_SOURCE_DIR}/run")
+add_dependencies(end_to_end_tests programs)
+foreach(suite Accuracy Cli Cluster Demo Programs Serve Train)
+  add_test(NAME end_to_end_${suite} COMMAND end_to_end_tests --gtest_filter=*${suite}*.*)
+endforeach()
+set_tests_properties(end_to_end_Accuracy PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")

@@ -1,0 +1,99 @@
+#include <nlohmann/json.hpp>
+
+#include "common/imaging/codec.h"
+#include "common/imaging/phantom.h"
+#include "common/lesion/region.h"
+#include "tests/util/process.h"
+
+namespace sonofold {
+namespace {
+
+namespace fs = std::filesystem;
+
+class CliTest : public testing::Test {
+ protected:
+  std::string WriteScan(const std::string& name, uint32_t seed = 1) const {
+    return scratch_.Write(name, EncodePng(DrawPhantom({seed}).image));
+  }
+
+  Finished Sonofold(Words words) const {
+    words.insert(words.begin(), {"env", "--chdir", scratch_ / "", "-i", Bin("sonofold")});
+    return RunToEnd(words);
+  }
+
+  cv::Mat Mask(const std::string& name) const { return DecodeImage(scratch_.Read(name)).value(); }
+
+  Scratch scratch_;
+};
+
+TEST_F(CliTest, WritesTheReplyTheMaskAndTheOverlay) {
+  WriteScan("scan.png");
+  ASSERT_THAT(Sonofold({"classify", "scan.png", "--out", "out"}), Exits(0, "scan.png: lesion at"));
+  const nlohmann::json reply = nlohmann::json::parse(scratch_.Read("out/scan.json"));
+  EXPECT_EQ(reply["operating_point"], "OPERATING_POINT_HIGH_SENSITIVITY");
+  EXPECT_TRUE(reply["lesions"][0]["malignancy_score"].is_number());
+  EXPECT_EQ(reply["lesions"][0]["area_px"], cv::countNonZero(Mask("out/scan.mask.png")));
+  EXPECT_EQ(Mask("out/scan.overlay.png").channels(), 3);
+
+  ASSERT_THAT(Sonofold({"classify", "scan.png", "--mask", "out/scan.mask.png", "--out", "again"}),
+              Exits(0, ""));
+  EXPECT_EQ(
+      nlohmann::json::parse(scratch_.Read("again/scan.json"))["lesions"][0]["malignancy_score"],
+      reply["lesions"][0]["malignancy_score"]);
+  EXPECT_THAT(Sonofold({"classify", "scan.png", "--mask", "out/scan.mask.png", "--out", "out"}),
+              Exits(1, "would replace out/scan.mask.png"));
+}
+
+TEST_F(CliTest, ABadFileFailsAloneAndSetsTheExitCode) {
+  scratch_.Write("in/a\nbroken.png", "not a picture");
+  scratch_.Write("in/notes.txt", "");
+  WriteScan("in/no-extension");
+  EXPECT_THAT(Sonofold({"segment", "absent.png", "in", "--out", "in/out"}),
+              AllOf(Exits(1, "a?broken.png: image: not an image"), Exits(1, "absent.png: No such"),
+                    Exits(1, "2 of 3 files failed")));
+  EXPECT_TRUE(fs::exists(scratch_ / "in/out/no-extension.json"));
+}
+
+TEST_F(CliTest, InputsWithOneStemKeepTheirOwnResults) {
+  WriteScan("in/a/scan.png", 1);
+  WriteScan("in/a/SCAN.bmp", 2);
+  WriteScan("in/b/a/scan.png", 3);
+  ASSERT_THAT(Sonofold({"segment", "in", "in/a/scan.png", "--out", "out"}), Exits(0, "3/3"));
+  uint32_t seed = 0;
+  for (const std::string stem : {"a-scan.png", "a-SCAN.bmp", "a-scan.png-2"}) {
+    EXPECT_GT(Dice(Mask("out/" + stem + ".mask.png"), DrawPhantom({++seed}).mask), 0.85) << stem;
+  }
+}
+
+TEST_F(CliTest, AServerAndTheReferenceEngineAgreeWithTheDefault) {
+  WriteScan("scan.png");
+  Process server({Bin("sonofold"), "serve", "--listen", "127.0.0.1:0"});
+  const std::string address = server.Await("ready on ");
+  ASSERT_THAT(Sonofold({"segment", "scan.png", "--out", "own"}), Exits(0, ""));
+  ASSERT_THAT(Sonofold({"segment", "scan.png", "--out", "far", "--server", address}), Exits(0, ""));
+  ASSERT_THAT(Sonofold({"segment", "scan.png", "--out", "fp32", "--engine", "torch"}),
+              Exits(0, ""));
+  EXPECT_EQ(Dice(Mask("own/scan.mask.png"), Mask("far/scan.mask.png")), 1);
+  EXPECT_GT(Dice(Mask("own/scan.mask.png"), Mask("fp32/scan.mask.png")), 0.98);
+
+  server.Signal(SIGTERM);
+  ASSERT_EQ(server.Wait(), 0);
+  EXPECT_THAT(Sonofold({"segment", "scan.png", "--out", "far", "--server", address}),
+              Exits(1, "cannot reach " + address));
+}
+
+TEST_F(CliTest, BenchShowsPercentilesAndThroughput) {
+  EXPECT_THAT(Sonofold({"bench", "--calls", "4"}), AllOf(Exits(0, "p99"), Exits(0, "calls/s")));
+}
+
+TEST_F(CliTest, EveryCommandHasHelpWithExamples) {
+  for (const char* command :
+       {"segment", "classify", "serve", "train", "evaluate", "bench", "phantom"}) {
+    EXPECT_THAT(Sonofold({command, "--help"}),
+                Exits(0, std::string("Examples:\n  sonofold ") + command));
+  }
+  EXPECT_THAT(Sonofold({"segment", "scan.png"}), Exits(2, "--out is required"));
+}
+
+}  // namespace
+}  // namespace sonofold

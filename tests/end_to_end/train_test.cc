@@ -1,0 +1,101 @@
+// `sonofold train` on phantoms, with networks small enough to learn them in seconds.
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "common/imaging/codec.h"
+#include "common/imaging/phantom.h"
+#include "tests/util/process.h"
+
+namespace sonofold {
+namespace {
+
+constexpr const char* kRecipe = R"pb(
+  name: "tiny"
+  width: 0.15
+  segmenter {
+    folds: 4
+    max_stretch: 1.5
+    min_lesion_share: 0.005
+    shared {
+      name: "start"
+      networks: 2
+      schedule { side: 64 steps: 60 batch: 4 learning_rate: 0.02 }
+    }
+    fold {
+      side: 64
+      steps: 40
+      batch: 4
+      learning_rate: 0.01
+      augmentation { zoom_in: 0.2 gamma: 0.2 caliper_chance: 0.2 }
+    }
+  }
+  classifier {
+    members: 2
+    context: 1.4
+    member { side: 32 steps: 100 batch: 16 learning_rate: 0.01 }
+  }
+)pb";
+
+class TrainTest : public testing::Test {
+ protected:
+  TrainTest() {
+    std::string manifest = "image,mask,patient,label,split\n";
+    for (uint32_t i = 0; i < 44; ++i) {
+      const Phantom phantom = DrawPhantom({i, {128, 100}, i % 2 == 1});
+      absl::StrAppend(&manifest, scratch_.Write(absl::StrCat(i, ".png"), EncodePng(phantom.image)),
+                      ",", scratch_.Write(absl::StrCat(i, "-mask.png"), EncodePng(phantom.mask)),
+                      ",p", i / 2, i % 2 == 1 ? ",malignant," : ",benign,",
+                      i < 32 ? "train\n" : "test\n");
+    }
+    scratch_.Write("manifest.csv", manifest);
+    scratch_.Write("recipe.txtpb", kRecipe);
+  }
+
+  Words Sonofold(const std::string& command, Words words) const {
+    words.insert(words.begin(), {"env", "--chdir", scratch_ / "", Bin("sonofold"), command,
+                                 "--manifest=manifest.csv"});
+    if (command == "train") words.emplace_back("--recipe=recipe.txtpb");
+    return words;
+  }
+
+  Scratch scratch_;
+};
+
+TEST_F(TrainTest, LearnsAndIsRepeatableEvenAcrossAKill) {
+  ASSERT_THAT(RunToEnd(Sonofold("train", {"--out=a"})),
+              AllOf(Exits(0, "Wrote a"), Exits(0, " left")));
+  ASSERT_THAT(RunToEnd(Sonofold("evaluate", {"--bundle=a", "--out=report"})),
+              Exits(0, "mean_dice"));
+  const nlohmann::json test =
+      nlohmann::json::parse(scratch_.Read("report/summary.json"))["groups"][0];
+  EXPECT_EQ(test["images"], 12);
+  EXPECT_GT(test["mean_dice"], 0.8);
+  EXPECT_GT(test["auc"], 0.9);
+  EXPECT_THAT(RunToEnd(Sonofold("evaluate", {"--bundle=a", "--split=train"})),
+              Exits(1, "line 2: the bundle trained on this patient"));
+
+  Process killed(Sonofold("train", {"--out=b", "--threads=1"}));
+  killed.Await("fold-1: Dice");
+  killed.Signal(SIGKILL);
+  killed.Wait();
+  EXPECT_FALSE(std::filesystem::exists(scratch_ / "b"));
+  EXPECT_THAT(RunToEnd(Sonofold("train", {"--out=b"})), Exits(0, "fold-1: resuming after step 40"));
+  EXPECT_EQ(scratch_.Read("b/manifest.sha256"), scratch_.Read("a/manifest.sha256"));
+
+  const Finished reseeded = RunToEnd(
+      Sonofold("train", {"--out=c", "--checkpoints=a.checkpoints", "--seed=2", "--only=start-0"}));
+  EXPECT_THAT(reseeded, AllOf(Exits(0, "start-0: Dice"), testing::Not(Exits(0, "resuming"))));
+}
+
+TEST_F(TrainTest, RefusesBeforeAnyLongWork) {
+  EXPECT_THAT(RunToEnd(Sonofold("train", {"--out=a", "--device=cuda:99"})), Exits(1, "cuda:99"));
+  EXPECT_THAT(RunToEnd(Sonofold("train", {"--out=."})), Exits(1, "already exists"));
+  EXPECT_THAT(RunToEnd(Sonofold("train", {"--out=a", "--only=fold-4"})),
+              Exits(1, "no network fold-4"));
+  scratch_.Write("3-mask.png", "");
+  EXPECT_THAT(RunToEnd(Sonofold("train", {"--out=a"})), Exits(1, "manifest.csv: line 5: "));
+}
+
+}  // namespace
+}  // namespace sonofold

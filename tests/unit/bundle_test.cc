@@ -1,0 +1,97 @@
+#include "common/bundle/bundle.h"
+
+#include "absl/strings/str_replace.h"
+#include "common/base/sha256.h"
+#include "common/bundle/graph_proto.h"
+#include "common/nn/onednn/onednn_network.h"
+#include "tests/util/testing.h"
+
+namespace sonofold {
+namespace {
+
+// Bundles of one-layer networks that multiply their input by `gain`.
+class BundleTest : public testing::Test {
+ protected:
+  absl::Status Write(const std::string& name, float gain) const {
+    model::v1::Manifest manifest;
+    manifest.mutable_segmenter()->set_max_stretch(1);
+    manifest.mutable_classifier()->set_context(1.5);
+    const auto network = [&](int channels, model::v1::Ensemble& ensemble) {
+      *ensemble.mutable_graph() =
+          GraphToProto({{channels, 1, 1}, {{"logits", 0, nn::Conv{.channels = 1}}}});
+      return nn::Weights{{"logits.weight", {{1, channels, 1, 1}, std::vector(channels, gain)}},
+                         {"logits.bias", {{1}, {0}}},
+                         {"logits.low", {{1}, {-1}}},
+                         {"logits.high", {{1}, {1}}}};
+    };
+    const nn::Weights fold = network(1, *manifest.mutable_segmenter()->mutable_folds());
+    const nn::Weights member = network(2, *manifest.mutable_classifier()->mutable_members());
+    return WriteBundle(scratch_ / name, manifest, {fold, fold}, {member});
+  }
+
+  absl::StatusOr<std::unique_ptr<nn::Network>> LoadFold(const std::string& name) const {
+    ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(scratch_ / name));
+    return bundle.Load(bundle.segmenter().folds(), 1, &nn::MakeOneDnnNetwork);
+  }
+
+  // Changes the manifest as a careful person would, checksum and all.
+  void EditManifest(const std::string& from, const std::string& to) const {
+    const std::string json = absl::StrReplaceAll(scratch_.Read("a/manifest.json"), {{from, to}});
+    scratch_.Write("a/manifest.json", json);
+    scratch_.Write("a/manifest.sha256", Sha256(json));
+  }
+
+  void SetUp() override { ASSERT_THAT(Write("a", 2), IsOk()); }
+
+  Scratch scratch_;
+};
+
+TEST_F(BundleTest, WhatIsWrittenRuns) {
+  const uint8_t one = nn::kInputZero + 32;
+  EXPECT_THAT(LoadFold("a").value()->Run({&one, 1}), ElementsAre(testing::FloatNear(2, 1e-4)));
+}
+
+TEST_F(BundleTest, TheDigestFollowsTheWeights) {
+  ASSERT_THAT(Write("same/", 2), IsOk());
+  ASSERT_THAT(Write("other", 3), IsOk());
+  const Bundle bundle = Bundle::Open(scratch_ / "a").value();
+  EXPECT_THAT(bundle.CheckDigest(Bundle::Open(scratch_ / "same")->digest()), IsOk());
+  EXPECT_FALSE(bundle.CheckDigest(Bundle::Open(scratch_ / "other")->digest()).ok());
+}
+
+TEST_F(BundleTest, NeverReplacesAnother) {
+  EXPECT_THAT(Write("a", 3), Fails(absl::StatusCode::kAlreadyExists, "already exists"));
+}
+
+TEST_F(BundleTest, DamageToAnyFileIsNamed) {
+  for (const std::string name : {"manifest.json", "manifest.sha256", "fold-1.safetensors"}) {
+    const std::string whole = scratch_.Read("a/" + name);
+    std::string flipped = whole;
+    flipped[flipped.size() / 2] ^= 1;
+    for (const std::string& damaged : {flipped, whole.substr(0, 20), std::string()}) {
+      scratch_.Write("a/" + name, damaged);
+      EXPECT_THAT(LoadFold("a"), Fails(absl::StatusCode::kDataLoss, name));
+    }
+    std::filesystem::remove(scratch_ / ("a/" + name));
+    EXPECT_THAT(LoadFold("a"), Fails(absl::StatusCode::kNotFound, name));
+    scratch_.Write("a/" + name, whole);
+  }
+}
+
+TEST_F(BundleTest, WeightsThatAreNotNumbersAreRefused) {
+  ASSERT_THAT(Write("nan", NAN), IsOk());
+  EXPECT_THAT(LoadFold("nan"), IsInvalid("fold-1.safetensors: tensor logits.weight"));
+}
+
+TEST_F(BundleTest, ALaterFormatIsRefused) {
+  EditManifest("\"format_version\": 1", "\"format_version\": 2");
+  EXPECT_THAT(LoadFold("a"), IsInvalid("format version 2"));
+}
+
+TEST_F(BundleTest, FilesOutsideTheFolderAreNotRead) {
+  EditManifest("fold-1", "../a/fold-1");
+  EXPECT_THAT(LoadFold("a"), IsInvalid("not a plain name"));
+}
+
+}  // namespace
+}  // namespace sonofold

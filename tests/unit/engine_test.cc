@@ -1,0 +1,119 @@
+// oneDNN in int8 against LibTorch in fp32. CMake runs this again on narrower instruction sets.
+
+#include <cmath>
+
+#include "common/nn/graph/mobilenet.h"
+#include "common/nn/graph/passes.h"
+#include "common/nn/onednn/onednn_network.h"
+#include "common/nn/torch/torch_network.h"
+#include "tests/util/testing.h"
+
+namespace sonofold::nn {
+namespace {
+
+std::vector<uint8_t> RandomInput(const Graph& graph, Random& random) {
+  std::vector<uint8_t> input(graph.input.size());
+  for (uint8_t& byte : input) byte = random.Between(64, 192);
+  return input;
+}
+
+// With biases and batch norms that do something.
+Weights LivelyWeights(const Graph& graph, Random& random) {
+  Weights weights = RandomWeights(graph, random).value();
+  for (auto& [name, tensor] : weights) {
+    if (name.ends_with(kKernel)) continue;
+    for (float& value : tensor.values) value += static_cast<float>(random.Uniform(-0.3, 0.3));
+  }
+  return weights;
+}
+
+// The size of the error, as a share of the size of `expected`.
+double RelativeError(const std::vector<float>& actual, const std::vector<float>& expected) {
+  EXPECT_EQ(actual.size(), expected.size());
+  double error = 0;
+  double size = 0;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    error += std::pow(actual.at(i) - expected[i], 2);
+    size += std::pow(expected[i], 2);
+  }
+  return std::sqrt(error / size);
+}
+
+double Int8Error(const Graph& graph, Weights weights, const std::vector<uint8_t>& input) {
+  Calibrate(graph, input, weights);
+  EXPECT_THAT(CheckWeights(graph, weights), IsOk());
+  return RelativeError(MakeOneDnnNetwork(graph, weights)->Run(input),
+                       MakeTorchNetwork(graph, weights)->Run(input));
+}
+
+struct LayerKind {
+  std::string name;
+  std::variant<Conv, Upsample> op;
+};
+
+class EachLayerKind : public testing::TestWithParam<LayerKind> {};
+
+TEST_P(EachLayerKind, AgreesWithTheReference) {
+  Random random(1);
+  // Without a ReLU before it, the layer reads bytes whose zero is not 0.
+  for (const bool after_relu : {false, true}) {
+    for (const int side : {5, 14}) {
+      const Graph graph{{2, side, side},
+                        {{"before", 0, Conv{.channels = 24, .kernel = 3, .relu = after_relu}},
+                         {"layer", 1, GetParam().op},
+                         {"logits", 2, Conv{.channels = 1}}}};
+      EXPECT_LT(Int8Error(graph, LivelyWeights(graph, random), RandomInput(graph, random)), 0.04)
+          << "side " << side << (after_relu ? ", after ReLU" : "");
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Engines, EachLayerKind,
+    testing::ValuesIn(std::vector<LayerKind>{
+        {"Pointwise", Conv{.channels = 40}},
+        {"Dense", Conv{.channels = 16, .kernel = 3, .relu = true}},
+        {"Strided", Conv{.channels = 16, .kernel = 3, .stride = 2}},
+        {"BatchNorm", Conv{.channels = 16, .batch_norm = true, .relu = true}},
+        {"Depthwise", Conv{.channels = 24, .kernel = 3, .depthwise = true}},
+        {"WideDepthwise", Conv{.channels = 24, .kernel = 5, .stride = 2, .depthwise = true}},
+        {"Residual", Conv{.channels = 24, .batch_norm = true, .residual = 1}},
+        {"ResidualRelu", Conv{.channels = 24, .kernel = 3, .residual = 1, .relu = true}},
+        {"Upsample", Upsample{}}}),
+    [](const auto& kind) { return kind.param.name; });
+
+TEST(Engines, TheLargestSumsDoNotSaturate) {
+  const Graph graph{{64, 6, 6}, {{"logits", 0, Conv{.channels = 1, .kernel = 3}}}};
+  for (const float weight : {1.0F, -1.0F}) {
+    Random random(2);
+    Weights weights = RandomWeights(graph, random).value();
+    std::ranges::fill(weights.at("logits.weight").values, weight);
+    EXPECT_LT(Int8Error(graph, weights, std::vector<uint8_t>(graph.input.size(), 255)), 1e-5);
+  }
+}
+
+TEST(Engines, FoldingBatchNormsChangesNothing) {
+  Random random(3);
+  Graph graph = MobileUnet(64, 0.25);
+  Weights weights = LivelyWeights(graph, random);
+  const std::vector<uint8_t> input = RandomInput(graph, random);
+  const std::vector<float> before = MakeTorchNetwork(graph, weights)->Run(input);
+  FoldBatchNorms(graph, weights);
+  EXPECT_FALSE(weights.contains("conv_stem.gain"));
+  EXPECT_LT(RelativeError(MakeTorchNetwork(graph, weights)->Run(input), before), 1e-4);
+}
+
+TEST(Engines, ARunOwesNothingToTheOneBefore) {
+  Random random(4);
+  const Graph graph = MobileUnet(64, 0.25);
+  Weights weights = LivelyWeights(graph, random);
+  const std::vector<uint8_t> input = RandomInput(graph, random);
+  Calibrate(graph, input, weights);
+  const auto network = MakeOneDnnNetwork(graph, weights);
+  const std::vector<float> first = network->Run(input);
+  EXPECT_NE(network->Run(RandomInput(graph, random)), first);
+  EXPECT_EQ(network->Run(input), first);
+}
+
+}  // namespace
+}  // namespace sonofold::nn

@@ -1,0 +1,213 @@
+// The gateway with the real preprocessor and aggregator, and with folds and a classifier that say
+// what each test needs.
+
+#include "services/gateway/gateway.h"
+
+#include <opencv2/imgproc.hpp>
+
+#include "common/imaging/codec.h"
+#include "common/imaging/network_input.h"
+#include "common/imaging/phantom.h"
+#include "common/lesion/messages.h"
+#include "common/lesion/region.h"
+#include "services/aggregator/aggregator.h"
+#include "services/preprocess/preprocessor.h"
+#include "tests/util/testing.h"
+
+namespace sonofold {
+namespace {
+
+namespace pb = internal::v1;
+
+const cv::Rect kLarge(60, 50, 120, 80);
+const cv::Rect kSmall(330, 200, 60, 50);
+
+class GatewayTest : public testing::Test {
+ protected:
+  GatewayTest() {
+    request_.mutable_image()->set_data(EncodePng(image_));
+    for (int fold = 0; fold < 10; ++fold) SetFold(fold, {kLarge, kSmall});
+  }
+
+  cv::Mat MaskOf(const std::vector<cv::Rect>& boxes) const {
+    cv::Mat mask = cv::Mat::zeros(image_.size(), CV_8U);
+    for (const cv::Rect& box : boxes) mask(box) = 255;
+    return mask;
+  }
+
+  pb::MarkResponse Marking(const std::vector<cv::Rect>& boxes) const {
+    const Transform transform =
+        FitToSquare(FindScanArea(image_), bundle_.fold_side(), bundle_.segmenter().max_stretch());
+    pb::MarkResponse response;
+    *response.mutable_mask() =
+        EncodeMask(MakeNetworkMask(MaskOf(boxes), transform, bundle_.fold_side()) > 127);
+    return response;
+  }
+
+  void SetFold(int fold, const absl::StatusOr<pb::MarkResponse>& answer) {
+    backends_.folds[fold] = [answer](const Call&, const pb::MarkRequest&) { return Ready(answer); };
+  }
+  void SetFold(int fold, std::initializer_list<cv::Rect> boxes) { SetFold(fold, Marking(boxes)); }
+
+  absl::StatusOr<v1::ClassifyResponse> Classify() {
+    return Gateway(bundle_, backends_, workers_, metrics_).Classify({}, request_).Wait();
+  }
+
+  const Bundle bundle_ = Bundle::Open(ShippedPath("models/default")).value();
+  const cv::Mat image_ = DrawPhantom().image;
+  const Preprocessor preprocessor_{bundle_};
+  const Aggregator aggregator_{bundle_};
+  Metrics metrics_;
+  WorkerPool workers_{1, metrics_};
+  double score_ = 0.99;
+  Backends backends_{.preprocess = workers_.Bind(preprocessor_, &Preprocessor::Preprocess),
+                     .folds = decltype(Backends::folds)(10),
+                     .vote = workers_.Bind(aggregator_, &Aggregator::Vote),
+                     .measure = workers_.Bind(aggregator_, &Aggregator::Measure),
+                     .score = [this](const Call&, const pb::ScoreRequest& request) {
+                       pb::ScoreResponse response;
+                       response.mutable_scores()->Resize(request.crops_size(), score_);
+                       return Ready<pb::ScoreResponse>(response);
+                     }};
+  v1::ClassifyRequest request_;
+};
+
+TEST_F(GatewayTest, ReportsEveryLesionAndWhatMadeTheAnswer) {
+  const v1::ClassifyResponse reply = Classify().value();
+  EXPECT_EQ(reply.outcome(), v1::OUTCOME_LESIONS_FOUND);
+  ASSERT_EQ(reply.lesions_size(), 2);
+  EXPECT_GT(Dice(DecodeMask(reply.lesions(0).mask()).value(), MaskOf({kLarge})), 0.97);
+  EXPECT_GT(Dice(DecodeMask(reply.mask()).value(), MaskOf({kLarge, kSmall})), 0.96);
+  EXPECT_FALSE(reply.has_pictures());
+  const v1::Provenance& provenance = reply.provenance();
+  EXPECT_EQ(provenance.request_id().size(), 32);
+  EXPECT_EQ(provenance.bundle_digest(), bundle_.digest());
+  EXPECT_EQ(provenance.folds_voted_size(), 10);
+  EXPECT_THAT(provenance.notice(), HasSubstr("not a medical device"));
+  std::vector<std::string> stages;
+  for (const v1::StageTime& time : provenance.stage_times()) stages.push_back(time.stage());
+  EXPECT_THAT(stages, ElementsAre("preprocess", "folds", "vote", "classify"));
+}
+
+TEST_F(GatewayTest, AsksAllFoldsBeforeAnyAnswers) {
+  std::vector<Promise<pb::MarkResponse>> asked;
+  for (auto& fold : backends_.folds) {
+    fold = [&](const Call&, const pb::MarkRequest&) {
+      const Promise<pb::MarkResponse> promise = asked.emplace_back();
+      if (asked.size() == 10) {
+        for (const auto& waiting : asked) waiting.Set(Marking({kLarge}));
+      }
+      return promise.future();
+    };
+  }
+  EXPECT_EQ(Classify().value().lesions_size(), 1);
+}
+
+TEST_F(GatewayTest, TheThresholdAndTheChosenFoldsDecideTheVote) {
+  for (int fold = 5; fold < 10; ++fold) SetFold(fold, {kLarge});
+  const v1::ClassifyResponse tie = Classify().value();
+  ASSERT_EQ(tie.lesions_size(), 2);
+  EXPECT_NEAR(tie.lesions(0).fold_agreement(), 1, 0.02);
+  EXPECT_NEAR(tie.lesions(1).fold_agreement(), 0.5, 0.02);
+  request_.mutable_vote()->set_threshold(0.51);
+  EXPECT_EQ(Classify().value().lesions_size(), 1);
+  for (const int fold : {9, 0, 3}) request_.mutable_vote()->add_folds(fold);
+  const v1::ClassifyResponse subset = Classify().value();
+  EXPECT_EQ(subset.lesions_size(), 2);
+  EXPECT_THAT(subset.provenance().folds_voted(), ElementsAre(0, 3, 9));
+}
+
+TEST_F(GatewayTest, APointPicksItsLesionOrNone) {
+  *request_.mutable_point() = ToMessage(SourcePoint{350, 220});
+  const v1::ClassifyResponse reply = Classify().value();
+  EXPECT_EQ(reply.lesions_size(), 1);
+  EXPECT_GT(Dice(DecodeMask(reply.mask()).value(), MaskOf({kSmall})), 0.93);
+  *request_.mutable_point() = ToMessage(SourcePoint{0, 399});
+  EXPECT_EQ(Classify().value().outcome(), v1::OUTCOME_NO_LESION_FOUND);
+}
+
+TEST_F(GatewayTest, ACallersMaskNeedsNoFolds) {
+  SetFold(0, absl::UnavailableError("down"));
+  request_.mutable_mask_image()->set_data(EncodePng(MaskOf({kSmall, {5, 5, 2, 2}}) / 255));
+  const v1::ClassifyResponse reply = Classify().value();
+  ASSERT_EQ(reply.lesions_size(), 2);
+  EXPECT_EQ(FromMessage(reply.lesions(0).box()), kSmall);
+  EXPECT_EQ(reply.lesions(0).malignancy_score(), 0.99);
+  EXPECT_FALSE(reply.lesions(0).has_fold_agreement());
+  EXPECT_EQ(reply.lesions(1).verdict(), v1::VERDICT_NOT_ASSESSED);
+  EXPECT_TRUE(reply.provenance().folds_voted().empty());
+}
+
+TEST_F(GatewayTest, TheVerdictFollowsTheOperatingPoint) {
+  score_ = bundle_.classifier().high_sensitivity_threshold();
+  const v1::ClassifyResponse sensitive = Classify().value();
+  EXPECT_EQ(sensitive.operating_point(), v1::OPERATING_POINT_HIGH_SENSITIVITY);
+  EXPECT_EQ(sensitive.threshold(), score_);
+  EXPECT_EQ(sensitive.lesions(0).verdict(), v1::VERDICT_POSSIBLY_MALIGNANT);
+  request_.set_operating_point(v1::OPERATING_POINT_HIGH_SPECIFICITY);
+  EXPECT_EQ(Classify().value().lesions(0).verdict(), v1::VERDICT_POSSIBLY_BENIGN);
+}
+
+TEST_F(GatewayTest, WhatCannotBeJudgedIsNeverBenign) {
+  const auto expect_not_assessed = [&](const std::string& why) {
+    const v1::ClassifyResponse reply = Classify().value();
+    EXPECT_EQ(reply.outcome(), v1::OUTCOME_NOT_ASSESSED);
+    EXPECT_THAT(reply.reason(), HasSubstr(why));
+    EXPECT_EQ(DecodeMask(reply.mask()).value().size(), image_.size());
+    for (const v1::Lesion& lesion : reply.lesions()) EXPECT_FALSE(lesion.has_malignancy_score());
+  };
+  score_ = NAN;
+  EXPECT_THAT(Classify(), Fails(absl::StatusCode::kInternal, "no score"));
+  *request_.mutable_mask() = EncodeMask(MaskOf({}));
+  expect_not_assessed("marks nothing");
+  *request_.mutable_mask() = EncodeMask(~MaskOf({kLarge}));
+  expect_not_assessed("inverted");
+
+  *request_.mutable_mask() = EncodeMask(MaskOf({kLarge}));
+  cv::Mat doppler;
+  cv::cvtColor(image_, doppler, cv::COLOR_GRAY2BGR);
+  cv::circle(doppler, {100, 90}, 9, {230, 40, 0}, cv::FILLED);
+  request_.mutable_image()->set_data(EncodePng(doppler));
+  expect_not_assessed("Doppler");
+  request_.mutable_image()->set_data(EncodePng(MaskOf({})));
+  expect_not_assessed("B-mode");
+}
+
+TEST_F(GatewayTest, MissingFoldsAreNamedNotIgnored) {
+  SetFold(3, absl::UnavailableError("down"));
+  SetFold(7, absl::FailedPreconditionError("another bundle"));
+  EXPECT_THAT(Classify(), Fails(absl::StatusCode::kUnavailable, "fold 3, fold 7: down"));
+}
+
+TEST_F(GatewayTest, BadOptionsNameTheCause) {
+  const v1::ClassifyRequest good = request_;
+  const auto expect_refusal = [&](const std::string& cause) {
+    EXPECT_THAT(Classify(), IsInvalid(cause));
+    request_ = good;
+  };
+  for (const double threshold : std::vector<double>{NAN, INFINITY, 0, -1, 1.01}) {
+    request_.mutable_vote()->set_threshold(threshold);
+    expect_refusal("vote.threshold");
+  }
+  request_.mutable_vote()->add_folds(10);
+  expect_refusal("no fold 10");
+  request_.mutable_vote()->mutable_folds()->Resize(2, 4);
+  expect_refusal("fold 4 is named twice");
+  request_.mutable_point()->set_x(NAN);
+  expect_refusal("finite");
+  request_.mutable_point()->set_x(512);
+  expect_refusal("outside the image, which is 512 x 400");
+  request_.mutable_point()->set_y(-1);
+  expect_refusal("outside the image");
+  request_.set_operating_point(v1::OperatingPoint_INT_MAX_SENTINEL_DO_NOT_USE_);
+  expect_refusal("operating_point");
+  *request_.mutable_mask() = EncodeMask(cv::Mat::ones(10, 20, CV_8U));
+  expect_refusal("20 x 10 pixels, but the image is 512 x 400");
+  *request_.mutable_mask() = EncodeMask(image_ > 170);
+  expect_refusal("separate parts");
+  request_.clear_image();
+  expect_refusal("empty");
+}
+
+}  // namespace
+}  // namespace sonofold

@@ -1,0 +1,67 @@
+#include "common/nn/graph/mobilenet.h"
+#include "common/nn/graph/safetensors.h"
+#include "common/nn/onednn/memory_plan.h"
+#include "tests/util/testing.h"
+
+namespace sonofold::nn {
+namespace {
+
+TEST(Graph, TheUnetGivesLogitsAtAQuarterOfTheResolution) {
+  EXPECT_EQ(InferShapes(MobileUnet(160, 1)).value().back(), (Shape{1, 40, 40}));
+  EXPECT_EQ(InferShapes(MobileClassifier(128, 0.25)).value().back(), (Shape{1, 4, 4}));
+}
+
+TEST(Graph, MalformedLayersAreNamed) {
+  const auto check = [](const Layer& layer) {
+    return InferShapes({{4, 8, 8}, {layer, {"logits", 1, Conv{.channels = 1}}}}).status();
+  };
+  EXPECT_THAT(check({"a", 1, Upsample{}}), IsInvalid("layer a: its input"));
+  EXPECT_THAT(check({"b", 0, Conv{.channels = 4, .kernel = 2}}), IsInvalid("odd kernel"));
+  EXPECT_THAT(check({"c", 0, Conv{.channels = 8, .depthwise = true}}), IsInvalid("depthwise"));
+  EXPECT_THAT(check({"d", 0, Conv{.channels = 4, .stride = 2, .residual = 0}}),
+              IsInvalid("residual"));
+  EXPECT_THAT(check({"e", 0, Conv{.channels = 1 << 30}}), IsInvalid("out of range"));
+}
+
+TEST(Safetensors, SinglePrecisionIsExactAndHalfSparesVectors) {
+  const Weights weights = {{"kernel", {{1, 2}, {0.1F, -3}}}, {"variance", {{1}, {1e-9F}}}};
+  EXPECT_EQ(DecodeSafetensors(EncodeSafetensors(weights, KernelPrecision::kSingle)).value(),
+            weights);
+  const Weights half =
+      DecodeSafetensors(EncodeSafetensors(weights, KernelPrecision::kHalf)).value();
+  EXPECT_THAT(half.at("kernel").values, ElementsAre(0.0999755859375F, -3));
+  EXPECT_EQ(half.at("variance"), weights.at("variance"));
+}
+
+TEST(Safetensors, EveryTruncationIsRefused) {
+  const std::string whole =
+      EncodeSafetensors({{"a", {{2, 2}, {1, 2, 3, 4}}}}, KernelPrecision::kHalf);
+  for (size_t kept = 0; kept < whole.size(); ++kept) {
+    EXPECT_THAT(DecodeSafetensors(whole.substr(0, kept)), IsInvalid("")) << kept;
+  }
+}
+
+TEST(MemoryPlan, ReusesRoomButNeverThatOfALiveValue) {
+  const Graph graph = MobileUnet(160, 1);
+  const std::vector<Shape> shapes = InferShapes(graph).value();
+  std::vector<size_t> sizes(shapes.size());
+  std::ranges::transform(shapes, sizes.begin(), &Shape::size);
+  const MemoryPlan plan = PlanMemory(graph, sizes);
+  EXPECT_LT(plan.size, 320 << 10);
+
+  std::vector<Value> writer(plan.size);  // Of each byte.
+  const auto room = [&](Value value) {
+    return std::span(writer).subspan(plan.offsets[value], sizes[value]);
+  };
+  for (Value value = 1; value < std::ssize(sizes); ++value) {
+    std::ranges::fill(room(value), value);
+    const Layer& layer = graph.layers[value - 1];
+    const auto* conv = std::get_if<Conv>(&layer.op);
+    for (const Value read : {layer.input, conv ? conv->residual.value_or(value) : value}) {
+      ASSERT_EQ(std::ranges::count(room(read), read), sizes[read]) << layer.name;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace sonofold::nn

@@ -1,0 +1,146 @@
+#include <opencv2/imgproc.hpp>
+
+#include "common/base/random.h"
+#include "common/imaging/network_input.h"
+#include "common/imaging/phantom.h"
+#include "common/imaging/scope.h"
+#include "common/lesion/crop.h"
+#include "common/lesion/region.h"
+#include "common/lesion/vote.h"
+#include "tests/util/testing.h"
+
+namespace sonofold {
+namespace {
+
+using ::testing::Optional;
+
+cv::Rect RandomScanArea(Random& random) {
+  return {random.Between(0, 99), random.Between(0, 99), random.Between(200, 900),
+          random.Between(200, 900)};
+}
+
+cv::Point2d CentreOf(const cv::Mat& mask) {
+  const cv::Moments moments = cv::moments(mask);
+  return {moments.m10 / moments.m00, moments.m01 / moments.m00};
+}
+
+cv::Mat Tinted(const cv::Mat& grey, const cv::Scalar& tint) {
+  cv::Mat colour;
+  cv::cvtColor(grey, colour, cv::COLOR_GRAY2BGR);
+  cv::multiply(colour, tint, colour);
+  return colour;
+}
+
+TEST(Transform, PointsComeBackFromTheNetwork) {
+  Random random(1);
+  for (int trial = 0; trial < 1000; ++trial) {
+    const Transform transform = FitToSquare(RandomScanArea(random), 160, random.Uniform(1, 2));
+    const SourcePoint point{random.Uniform(0, 999), random.Uniform(0, 999)};
+    const SourcePoint back = transform.ToSource(transform.ToNetwork(point));
+    ASSERT_NEAR(back.x, point.x, 1e-9);
+    ASSERT_NEAR(back.y, point.y, 1e-9);
+  }
+}
+
+TEST(Transform, AMaskComesBackFromTheNetworkInItsPlace) {
+  Random random(2);
+  for (int trial = 0; trial < 60; ++trial) {
+    const cv::Rect area = RandomScanArea(random);
+    const Transform transform = FitToSquare(area, 160, random.Uniform(1, 2));
+    cv::Mat mask = cv::Mat::zeros(area.br().y + 7, area.br().x + 7, CV_8U);
+    const cv::Point centre = area.tl() + cv::Point{random.Between(90, area.width - 90),
+                                                   random.Between(90, area.height - 90)};
+    cv::ellipse(mask, centre, {80, 60}, random.Uniform(0, 180), 0, 360, 255, cv::FILLED);
+
+    const cv::Mat seen = MakeNetworkMask(mask, transform, 160);
+    const NetworkPoint expected = transform.ToNetwork({CentreOf(mask).x, CentreOf(mask).y});
+    ASSERT_LT(cv::norm(CentreOf(seen) - cv::Point2d(expected.x, expected.y)), 0.05);
+
+    const cv::Mat marked = seen > 127;
+    const cv::Mat back = Elect(VoteMap({&marked, 1}, transform, mask.size()), 0.5, 1);
+    ASSERT_GT(Dice(back, mask), 0.975);
+    ASSERT_LT(cv::norm(CentreOf(back) - CentreOf(mask)), 1);
+  }
+}
+
+TEST(FitToSquare, StretchesTheShortSideOnlySoFar) {
+  EXPECT_EQ(FitToSquare({0, 0, 400, 200}, 160, 1).network, cv::Rect(0, 40, 160, 80));
+  EXPECT_EQ(FitToSquare({0, 0, 400, 200}, 160, 1.5).network, cv::Rect(0, 20, 160, 120));
+  EXPECT_EQ(FitToSquare({0, 0, 300, 400}, 160, 1.5).network, cv::Rect(0, 0, 160, 160));
+  EXPECT_EQ(FitToSquare({0, 0, 1, 8192}, 160, 1).network, cv::Rect(79, 0, 1, 160));
+}
+
+TEST(NetworkInput, IsStandardScoresWithZeroPadding) {
+  const cv::Mat grey = DrawPhantom({.size = {400, 200}}).image;
+  const Transform transform = FitToSquare({{}, grey.size()}, 160, 1);
+  const cv::Mat input = MakeNetworkInput(grey, transform, 160);
+  cv::Scalar mean;
+  cv::Scalar deviation;
+  cv::meanStdDev(input(transform.network), mean, deviation);
+  EXPECT_NEAR(mean[0], 128, 0.5);
+  EXPECT_NEAR(deviation[0], 32, 0.5);
+  EXPECT_EQ(cv::countNonZero(input.rowRange(0, 40) != 128), 0);
+}
+
+TEST(FindScanArea, DropsAPlainBorderOfAnyShade) {
+  const cv::Mat scan = DrawPhantom().image.rowRange(0, 300).clone();
+  for (const int shade : {0, 17, 255}) {
+    cv::Mat framed;
+    cv::copyMakeBorder(scan, framed, 10, 20, 30, 40, cv::BORDER_CONSTANT, shade);
+    EXPECT_EQ(FindScanArea(framed), cv::Rect({30, 10}, scan.size()));
+  }
+  EXPECT_EQ(FindScanArea(cv::Mat::zeros(5, 9, CV_8U)), cv::Rect(0, 0, 9, 5));
+}
+
+TEST(MakeCrop, CentresTheLesionEvenAtTheEdge) {
+  const cv::Mat grey = DrawPhantom().image;
+  for (const cv::Rect box : {cv::Rect(200, 100, 100, 50), cv::Rect(0, 0, 100, 50)}) {
+    cv::Mat lesion = cv::Mat::zeros(grey.size(), CV_8U);
+    lesion(box) = 255;
+    cv::Mat mask;
+    cv::extractChannel(MakeCrop(grey, lesion, 128, 2), mask, 1);
+    EXPECT_EQ(cv::boundingRect(mask > 128), cv::Rect(32, 48, 64, 32));
+  }
+}
+
+TEST(Scope, ScansPassPlainOrTinted) {
+  const cv::Mat grey = DrawPhantom().image;
+  EXPECT_EQ(WhyNotBMode(grey), std::nullopt);
+  for (const cv::Scalar& tint : {cv::Scalar(1.2, 1, 0.7), cv::Scalar(0.55, 0.9, 1.2)}) {
+    EXPECT_EQ(WhyNotBMode(Tinted(grey, tint)), std::nullopt);
+    EXPECT_EQ(cv::countNonZero(FindColourFlow(Tinted(grey, tint))), 0);
+  }
+}
+
+TEST(Scope, OtherPicturesDoNot) {
+  cv::Mat picture(300, 400, CV_8U, 90);
+  EXPECT_THAT(WhyNotBMode(picture), Optional(HasSubstr("blank")));
+  cv::circle(picture, {200, 150}, 30, 0, cv::FILLED);
+  EXPECT_THAT(WhyNotBMode(picture), Optional(HasSubstr("drawing")));
+  cv::RNG(1).fill(picture, cv::RNG::UNIFORM, 0, 256);
+  EXPECT_THAT(WhyNotBMode(picture), Optional(HasSubstr("noise")));
+  picture = 250;
+  cv::putText(picture, "Referral letter", {20, 100}, cv::FONT_HERSHEY_SIMPLEX, 1.5, 0, 3);
+  EXPECT_THAT(WhyNotBMode(picture), Optional(HasSubstr("document")));
+
+  const cv::Mat grey = DrawPhantom().image;
+  EXPECT_THAT(WhyNotBMode(grey.rowRange(0, 63)), Optional(HasSubstr("64 pixels")));
+  cv::Mat colourful = Tinted(grey, {1.3, 0.9, 0.5});
+  Tinted(grey, {0.4, 1.2, 0.9}).colRange(0, 250).copyTo(colourful.colRange(0, 250));
+  EXPECT_THAT(WhyNotBMode(colourful), Optional(HasSubstr("colours")));
+}
+
+TEST(Scope, DopplerCountsOnlyOverTheLesionAndCalipersNotAtAll) {
+  const Phantom phantom = DrawPhantom();
+  const cv::Rect lesion = cv::boundingRect(phantom.mask);
+  cv::Mat scan = Tinted(phantom.image, {1, 1, 1});
+  const auto covered = [&] { return ColourCovers(FindColourFlow(scan), lesion, scan.size()); };
+  cv::drawMarker(scan, lesion.tl() + cv::Point(9, 9), {0, 255, 255}, cv::MARKER_CROSS, 15);
+  cv::circle(scan, {20, 380}, 12, {0, 0, 220}, cv::FILLED);
+  EXPECT_FALSE(covered());
+  cv::circle(scan, (lesion.tl() + lesion.br()) / 2, 7, {0, 0, 220}, cv::FILLED);
+  EXPECT_TRUE(covered());
+}
+
+}  // namespace
+}  // namespace sonofold

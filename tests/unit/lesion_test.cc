@@ -1,0 +1,119 @@
+#include <opencv2/imgproc.hpp>
+
+#include "common/base/random.h"
+#include "common/lesion/measure.h"
+#include "common/lesion/messages.h"
+#include "common/lesion/vote.h"
+#include "tests/util/testing.h"
+
+namespace sonofold {
+namespace {
+
+cv::Mat RandomMask(cv::Size size, double density, Random& random) {
+  cv::Mat_<uint8_t> mask(size);
+  for (uint8_t& pixel : mask) pixel = random.Chance(density) ? 255 : 0;
+  return mask;
+}
+
+bool Same(const cv::Mat& a, const cv::Mat& b) { return cv::countNonZero(a != b) == 0; }
+
+cv::Mat Vote(const std::vector<cv::Mat>& masks, double threshold) {
+  const cv::Rect whole({}, masks[0].size());
+  return Elect(VoteMap(masks, {whole, whole}, whole.size()), threshold,
+               static_cast<int>(masks.size()));
+}
+
+v1::Lesion MeasureOnly(const cv::Mat& mask) {
+  return Measure(FindRegions(mask).at(0), {{}, mask.size()}, mask.size());
+}
+
+TEST(MaskCoding, AnyMaskComesBack) {
+  Random random(1);
+  for (int trial = 0; trial < 600; ++trial) {
+    const cv::Size size{random.Between(1, 24), random.Between(1, 24)};
+    const cv::Mat mask = RandomMask(size, std::array{0.0, 0.02, 0.5, 0.98, 1.0}[trial % 5], random);
+    const v1::Mask coded = EncodeMask(mask);
+    ASSERT_TRUE(Same(DecodeMask(coded).value(), mask)) << mask;
+    ASSERT_EQ(std::count(coded.runs().begin() + 1, coded.runs().end(), 0U), 0) << mask;
+  }
+}
+
+TEST(MaskCoding, RunsStartClearAndCrossRows) {
+  const cv::Mat mask = (cv::Mat_<uint8_t>(2, 3) << 1, 0, 1, 1, 1, 0);
+  EXPECT_THAT(EncodeMask(mask).runs(), ElementsAre(0, 1, 1, 3, 1));
+}
+
+TEST(MaskCoding, RunsThatDoNotFitAreRefused) {
+  v1::Mask mask = EncodeMask(cv::Mat::ones(2, 2, CV_8U));
+  mask.add_runs(0xFFFFFFFF);
+  mask.add_runs(1);  // In 32 bits, the sum would be right again.
+  EXPECT_THAT(DecodeMask(mask), IsInvalid("add up to"));
+  mask.set_width(100000);
+  EXPECT_THAT(DecodeMask(mask), IsInvalid("8192"));
+}
+
+TEST(Vote, ATieIsALesion) {
+  EXPECT_EQ(VotesNeeded(0.5, 10), 5);
+  EXPECT_EQ(VotesNeeded(0.5, 9), 5);
+  EXPECT_EQ(VotesNeeded(0.51, 10), 6);
+  EXPECT_EQ(VotesNeeded(0.3F, 10), 3);
+  EXPECT_EQ(VotesNeeded(1e-9, 10), 1);
+  EXPECT_EQ(VotesNeeded(1, 10), 10);
+}
+
+TEST(Vote, MatchesCountingInAnyOrder) {
+  Random random(2);
+  for (int trial = 0; trial < 300; ++trial) {
+    std::vector<cv::Mat> masks(random.Between(1, 32));
+    const double density = random.Uniform(0, 1);
+    cv::Mat counts = cv::Mat::zeros(12, 12, CV_8U);
+    for (cv::Mat& mask : masks) counts += (mask = RandomMask({12, 12}, density, random)) / 255;
+    const int percent = random.Between(1, 100);
+    const cv::Mat expected = counts >= (percent * static_cast<int>(masks.size()) + 99) / 100;
+    std::ranges::shuffle(masks, random.engine());
+    ASSERT_TRUE(Same(Vote(masks, percent / 100.0), expected)) << masks.size() << " at " << percent;
+  }
+}
+
+TEST(Regions, AreFilledFilteredAndLargestFirst) {
+  cv::Mat mask = cv::Mat::zeros(50, 50, CV_8U);
+  mask({1, 1, 5, 5}) = 255;
+  mask({20, 20, 10, 10}) = 255;
+  mask({23, 23, 3, 3}) = 0;
+  mask({45, 45, 2, 2}) = 255;
+  EXPECT_THAT(FindRegions(mask, 5),
+              ElementsAre(testing::Field(&Region::area, 100), testing::Field(&Region::area, 25)));
+}
+
+TEST(Measure, FindsTheAxesOfATurnedEllipse) {
+  for (int degrees = 0; degrees < 180; degrees += 13) {
+    cv::Mat mask = cv::Mat::zeros(400, 500, CV_8U);
+    cv::ellipse(mask, {260, 190}, {120, 50}, degrees, 0, 360, 255, cv::FILLED);
+    const v1::Lesion lesion = MeasureOnly(mask);
+    EXPECT_NEAR(lesion.longest_axis().length_px(), 240, 2);
+    EXPECT_NEAR(lesion.perpendicular_axis().length_px(), 100, 2);
+    EXPECT_NEAR(lesion.centre().x(), 260, 0.5);
+    EXPECT_NEAR(lesion.centre().y(), 190, 0.5);
+    EXPECT_EQ(lesion.area_px(), cv::countNonZero(mask));
+    EXPECT_FALSE(lesion.cut_off());
+    EXPECT_TRUE(Same(DecodeMask(lesion.mask()).value(), mask));
+
+    Contour contour;
+    for (const v1::Point& point : lesion.contour()) contour.emplace_back(point.x(), point.y());
+    cv::Mat redrawn = cv::Mat::zeros(mask.size(), CV_8U);
+    cv::fillPoly(redrawn, std::vector<Contour>{contour}, 255);
+    EXPECT_TRUE(Same(redrawn, mask));
+  }
+}
+
+TEST(Measure, CopesWithOnePixelAtTheEdge) {
+  cv::Mat mask = cv::Mat::zeros(9, 9, CV_8U);
+  mask.at<uint8_t>(4, 8) = 255;
+  const v1::Lesion lesion = MeasureOnly(mask);
+  EXPECT_EQ(lesion.contour_size(), 1);
+  EXPECT_EQ(lesion.perpendicular_axis().length_px(), 0);
+  EXPECT_TRUE(lesion.cut_off());
+}
+
+}  // namespace
+}  // namespace sonofold

@@ -1,0 +1,66 @@
+#include "tools/dataset/manifest.h"
+
+#include "common/imaging/codec.h"
+#include "tests/util/testing.h"
+
+namespace sonofold {
+namespace {
+
+const std::string kHeader = "image,mask,patient,label\n";
+
+absl::StatusOr<std::vector<std::string>> Read(const std::string& text) {
+  const Scratch scratch;
+  ASSIGN_OR_RETURN(const std::vector<Case> cases, ReadManifest(scratch.Write("m.csv", text)));
+  std::vector<std::string> rows;
+  rows.reserve(cases.size());
+  for (const Case& entry : cases) {
+    rows.push_back(absl::StrCat(entry.image.lexically_relative(scratch / "").string(), "|",
+                                entry.mask.filename().string(), "|", entry.patient, "|",
+                                static_cast<int>(entry.label)));
+  }
+  return rows;
+}
+
+TEST(Manifest, SpreadsheetHabitsChangeNothing) {
+  for (const char* text : {
+           "image,mask,patient,label\na/1.png,m.png,p1,malignant\n2.png,,p2,normal\n",
+           "\xEF\xBB\xBFimage,mask,patient,label\r\na/1.png,m.png,p1,malignant\r\n2.png,,p2,normal",
+           "image;mask;patient;label;mm\ra/1.png;m.png;p1;malignant;0,07\r2.png;;p2;normal;\r",
+           "Label\tPATIENT\tImage\tMask\nMalignant\tP1\ta\\1.png\tm.png\nNORMAL\tp2\t2.png\n",
+           "Our cases,,,\n\nimage, mask, patient, label\n,,,\n a/1.png ,m.png,p1,malignant,\n"
+           "2.png,,p2,normal\n\n",
+           "\"image\",mask,patient,label,note\n\"a/1.png\",m.png,p1,malignant,\"5\"\", or\n6\"\n"
+           "2.png,\"\",p2,normal,\n",
+       }) {
+    const auto rows = Read(text);
+    ASSERT_THAT(rows, IsOk()) << text;
+    EXPECT_THAT(*rows, ElementsAre("a/1.png|m.png|p1|2", "2.png||p2|0")) << text;
+  }
+}
+
+TEST(Manifest, MistakesNameTheLineAndTheCause) {
+  EXPECT_THAT(Read(""), IsInvalid("no header row"));
+  EXPECT_THAT(Read(kHeader), IsInvalid("no images"));
+  EXPECT_THAT(Read("image,mask,label\n"),
+              IsInvalid("line 1: the header needs exactly one column 'patient'"));
+  EXPECT_THAT(Read(kHeader + "\na,m,p,cyst\n"), IsInvalid("line 3: the label is 'cyst'"));
+  EXPECT_THAT(Read(kHeader + "a,m,,benign\n"), IsInvalid("line 2: the patient is missing"));
+  EXPECT_THAT(Read(kHeader + "a,,p,benign\n"), IsInvalid("line 2: the mask is missing"));
+  EXPECT_THAT(Read(kHeader + "a,m,p,1,benign\n"), IsInvalid("line 2: more cells"));
+  EXPECT_THAT(Read(kHeader + "\"a,m,p,benign\n"), IsInvalid("line 2: a quotation mark"));
+  EXPECT_THAT(Read(kHeader + "a,m,p,benign\n./a,m,q,benign\n"),
+              IsInvalid("already listed on line 2"));
+  EXPECT_THAT(Read("image,mask,patient,label,split\na,m,p,benign,train\nb,m,P,benign,test\n"),
+              IsInvalid("line 3: the patient is in two splits"));
+}
+
+TEST(Manifest, AMaskMustFitItsImageAndItsLabel) {
+  const Scratch scratch;
+  const Case entry{.mask = scratch.Write("m.png", EncodePng(cv::Mat::zeros(3, 4, CV_8U))),
+                   .label = Label::kBenign};
+  EXPECT_THAT(ReadTrueMask(entry, {5, 6}), IsInvalid("4 x 3 pixels, but the image is 5 x 6"));
+  EXPECT_THAT(ReadTrueMask(entry, {4, 3}), IsInvalid("the mask is empty"));
+}
+
+}  // namespace
+}  // namespace sonofold

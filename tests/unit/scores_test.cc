@@ -1,0 +1,59 @@
+#include "tools/dataset/scores.h"
+
+#include "common/base/random.h"
+#include "tests/util/testing.h"
+#include "tools/evaluate/summary.h"
+
+namespace sonofold {
+namespace {
+
+TEST(Scores, AucCountsATieAsHalf) {
+  const std::vector<Scored> samples = {{0.1, false}, {0.4, false}, {0.4, true}, {0.9, true}};
+  EXPECT_DOUBLE_EQ(Auc(samples), 3.5 / 4);
+}
+
+TEST(Scores, CalibrationRecoversTheTrueCurve) {
+  Random random(1);
+  const Calibration truth{.slope = 0.6, .intercept = -1};
+  std::vector<Scored> logits(20000);
+  for (Scored& sample : logits) {
+    sample.value = random.Uniform(-8, 8);
+    sample.malignant = random.Chance(truth.Score(sample.value));
+  }
+  const Calibration fit = FitCalibration(logits);
+  EXPECT_NEAR(fit.slope, 0.6, 0.03);
+  EXPECT_NEAR(fit.intercept, -1, 0.08);
+}
+
+TEST(Scores, ThresholdsJustReachTheirRates) {
+  std::vector<Scored> samples;
+  for (int i = 1; i <= 20; ++i) samples.insert(samples.end(), {{1.0 * i, false}, {10.0 + i, true}});
+  EXPECT_EQ(ThresholdForSensitivity(samples, 0.95), 12);
+  EXPECT_GT(ThresholdForSpecificity(samples, 0.95), 19);
+  EXPECT_DOUBLE_EQ(ThresholdForSpecificity(samples, 0.95), 19);
+}
+
+TEST(Summary, AMissCountsAsZeroAndNormalsAreKeptApart) {
+  const std::vector<CaseResult> results = {
+      {.label = Label::kMalignant,
+       .dice = 0.9,
+       .lesions = 1,
+       .score = 0.8,
+       .called_malignant = true},
+      {.label = Label::kMalignant},
+      {.label = Label::kBenign, .dice = 0.6, .lesions = 1, .score = 0.1},
+      {.label = Label::kNormal, .dice = 1},
+      {.label = Label::kNormal, .lesions = 2, .assessed = false}};
+  const Summary summary = Summarize(results);
+  EXPECT_EQ(summary.not_assessed, 1);
+  EXPECT_EQ(summary.mean_dice, 0.5);
+  EXPECT_EQ(summary.median_dice, 0.6);
+  EXPECT_EQ(summary.auc, 0.5);
+  EXPECT_EQ(summary.sensitivity, 0.5);
+  EXPECT_EQ(summary.specificity, 1);
+  EXPECT_EQ(summary.normals_marked, 0.5);
+  EXPECT_EQ(Summarize(std::span(results).first(1)).auc, std::nullopt);
+}
+
+}  // namespace
+}  // namespace sonofold

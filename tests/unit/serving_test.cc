@@ -1,0 +1,98 @@
+#include <stdexcept>
+
+#include "absl/cleanup/cleanup.h"
+#include "common/serving/server_options.h"
+#include "common/serving/worker_pool.h"
+#include "tests/util/testing.h"
+
+namespace sonofold {
+namespace {
+
+Future<int> Sum(Future<int> a, Future<int> b, bool& cleaned_up) {
+  const absl::Cleanup cleanup = [&] { cleaned_up = true; };
+  const int first = co_await std::move(a);
+  if (first < 0) throw std::runtime_error("negative");
+  co_return first + co_await std::move(b);
+}
+
+TEST(Future, ACoroutineGoesOnWhenItsValueComes) {
+  const Promise<int> late;
+  bool cleaned_up = false;
+  Future<int> sum = Sum(Ready<int>(1), late.future(), cleaned_up);
+  EXPECT_FALSE(cleaned_up);
+  late.Set(2);
+  EXPECT_EQ(std::move(sum).Wait().value(), 3);
+}
+
+TEST(Future, AFailureOrAnExceptionEndsTheCoroutineCleanly) {
+  bool cleaned_up = false;
+  EXPECT_THAT(Sum(Ready<int>(Invalid("bad")), Ready<int>(1), cleaned_up).Wait(), IsInvalid("bad"));
+  EXPECT_TRUE(cleaned_up);
+  EXPECT_THAT(Sum(Ready<int>(-1), Ready<int>(1), cleaned_up).Wait(),
+              Fails(absl::StatusCode::kInternal, "negative"));
+}
+
+TEST(WorkerPool, ManyRacingResultsAllArriveInOrder) {
+  Metrics metrics;
+  WorkerPool workers(4, metrics);
+  std::vector<Future<int>> futures;
+  futures.reserve(2000);
+  for (int i = 0; i < 2000; ++i) {
+    futures.push_back(workers.Submit({}, [i]() -> absl::StatusOr<int> { return i; }));
+  }
+  const std::vector<absl::StatusOr<int>> results = All(std::move(futures)).Wait().value();
+  for (int i = 0; i < 2000; ++i) ASSERT_EQ(results[i].value(), i);
+}
+
+TEST(WorkerPool, TakesTheOldestCallFirstAndDropsAbandonedWork) {
+  Metrics metrics;
+  WorkerPool workers(1, metrics);
+  absl::Notification open;
+  std::string order;
+  std::vector<Future<bool>> futures;
+  const auto submit = [&](const Call& call, char name) {
+    futures.push_back(workers.Submit(call, [&, name]() -> absl::StatusOr<bool> {
+      open.WaitForNotification();
+      order += name;
+      return true;
+    }));
+  };
+  const std::stop_source caller;
+  const absl::Time now = absl::Now();
+  submit({.arrival = now}, 'a');
+  submit({.arrival = now + absl::Seconds(2)}, 'c');
+  submit({.arrival = now + absl::Seconds(1)}, 'b');
+  submit({.cancellation = caller.get_token()}, 'x');
+  submit({.deadline = now}, 'y');
+  caller.request_stop();
+  open.Notify();
+  const auto results = All(std::move(futures)).Wait().value();
+  EXPECT_EQ(order, "abc");
+  EXPECT_THAT(results[3], Fails(absl::StatusCode::kCancelled, ""));
+  EXPECT_THAT(results[4], Fails(absl::StatusCode::kDeadlineExceeded, ""));
+}
+
+TEST(RequestId, IsTheCallersOnlyIfPlain) {
+  EXPECT_EQ(RequestId("ris-7:a/b"), "ris-7:a/b");
+  for (const std::string& offered : {std::string("a\nb"), std::string(129, 'a'), std::string()}) {
+    EXPECT_THAT(RequestId(offered), testing::MatchesRegex("[0-9a-f]{32}"));
+  }
+  EXPECT_NE(RequestId(), RequestId());
+}
+
+TEST(ServerOptions, StayOnLoopbackUnlessToldOtherwise) {
+  for (const char* address : {"127.0.0.1:0", "127.8.0.1:80", "localhost:1", "[::1]:65535"}) {
+    EXPECT_THAT(ServerOptions{.listen = address}.Check(), IsOk());
+  }
+  for (const char* address : {"0.0.0.0:1", "[::]:1", "127.example:1"}) {
+    EXPECT_THAT(ServerOptions{.listen = address}.Check(), IsInvalid("--insecure"));
+    EXPECT_THAT(ServerOptions{.http = address}.Check(), IsInvalid("--insecure"));
+    EXPECT_THAT((ServerOptions{.listen = address, .insecure = true}.Check()), IsOk());
+  }
+  for (const char* address : {"8080", ":8080", "127.0.0.1", "127.0.0.1:70000"}) {
+    EXPECT_THAT(ServerOptions{.http = address}.Check(), IsInvalid("not HOST:PORT"));
+  }
+}
+
+}  // namespace
+}  // namespace sonofold

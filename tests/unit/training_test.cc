@@ -1,0 +1,98 @@
+#include <opencv2/imgproc.hpp>
+#include <stdexcept>
+
+#include "absl/strings/str_replace.h"
+#include "common/lesion/region.h"
+#include "common/nn/graph/mobilenet.h"
+#include "common/nn/torch/fit.h"
+#include "tests/util/testing.h"
+#include "tools/train/augment.h"
+#include "tools/train/recipe.h"
+
+namespace sonofold {
+namespace {
+
+TEST(SplitByPatient, BalancesTheFoldsAndFollowsTheSeed) {
+  std::vector<Case> cases;
+  for (int patient = 0; patient < 90; ++patient) {
+    cases.insert(cases.end(), 1 + patient % 2,
+                 {.patient = absl::StrCat(patient), .label = static_cast<Label>(patient % 3)});
+  }
+  const std::map<std::string, int> folds = SplitByPatient(cases, 10, 1).value();
+  std::map<std::pair<int, Label>, int> images;
+  for (const Case& entry : cases) ++images[{folds.at(entry.patient), entry.label}];
+  EXPECT_THAT(images, AllOf(testing::SizeIs(30),
+                            testing::Each(testing::Pair(testing::_, testing::AnyOf(4, 5)))));
+  EXPECT_EQ(SplitByPatient(cases, 10, 1).value(), folds);
+  EXPECT_NE(SplitByPatient(cases, 10, 2).value(), folds);
+  EXPECT_THAT(SplitByPatient({cases[0]}, 10, 1), IsInvalid("10 folds need"));
+}
+
+TEST(Augment, MovesTheMaskWithTheImage) {
+  cv::Mat disc = cv::Mat::zeros(150, 200, CV_8U);
+  cv::circle(disc, {80, 60}, 25, 255, cv::FILLED);
+  model::v1::Augmentation how;
+  how.set_zoom_out(0.4);
+  how.set_zoom_in(0.3);
+  how.set_stretch(0.3);
+  how.set_rotation(10);
+  Random random(1);
+  double overlap = 0;
+  for (int trial = 0; trial < 50; ++trial) {
+    const MaskedScan scan = Augment({disc, disc}, how, random);
+    ASSERT_GT(cv::countNonZero(scan.mask), 400);
+    ASSERT_EQ(Dice(scan.grey > 127, scan.mask), 1);
+    overlap += Dice(scan.mask, disc) / 50;
+  }
+  EXPECT_LT(overlap, 0.7);
+}
+
+TEST(Recipe, MistakesNameTheLineOrTheSetting) {
+  const Scratch scratch;
+  const std::string good = ReadFile(ShippedPath("recipes/default.txtpb")).value();
+  const auto with = [&](const std::string& from, const std::string& to) {
+    return ReadRecipe(scratch.Write("r", absl::StrReplaceAll(good, {{from, to}})));
+  };
+  EXPECT_EQ(with("\n", "\r\n").value().segmenter().folds(), 10);
+  EXPECT_THAT(with("name:", "nmae:"), IsInvalid("line 3"));
+  EXPECT_THAT(with("folds: 10", "folds: 1"), IsInvalid("segmenter.folds is 1"));
+  EXPECT_THAT(with("width: 1", "width: nan"), IsInvalid("width is nan"));
+  EXPECT_THAT(with("width: 1", "width: 0.5"), IsInvalid("pretrained"));
+}
+
+TEST(Fit, AnInterruptedRunEndsAsAnUnbrokenOne) {
+  const Scratch scratch;
+  const nn::Graph graph = nn::MobileUnet(32, 0.1);
+  Random random(1);
+  const nn::Weights start = nn::RandomWeights(graph, random).value();
+  int fail_at = -1;
+  nn::FitOptions options{.steps = 6,
+                         .learning_rate = 0.01,
+                         .weight_decay = 0.1,
+                         .frozen_layers = 1,
+                         .checkpoint = scratch / "unbroken",
+                         .checkpoint_interval = absl::ZeroDuration()};
+  options.batch = [&](int step) {
+    if (step == fail_at) throw std::runtime_error("interrupted");
+    Random pixels(step);
+    nn::Batch batch;
+    for (int i = 0; i < 4 * graph.input.size(); ++i) {
+      batch.inputs.push_back(pixels.Between(0, 255));
+      batch.targets.push_back(batch.inputs.back() > 128 ? 1 : 0);
+    }
+    return batch;
+  };
+  const nn::Weights unbroken = nn::Fit(graph, start, options).value();
+  EXPECT_EQ(unbroken.at("conv_stem.weight"), start.at("conv_stem.weight"));
+  EXPECT_NE(unbroken.at("logits.weight"), start.at("logits.weight"));
+
+  options.checkpoint = scratch / "broken";
+  fail_at = 4;
+  EXPECT_THROW(nn::Fit(graph, start, options).IgnoreError(), std::runtime_error);
+  EXPECT_EQ(nn::StepsDone(options.checkpoint).value(), 4);
+  fail_at = 0;  // A run that began again would now fail.
+  EXPECT_TRUE(nn::Fit(graph, start, options).value() == unbroken);
+}
+
+}  // namespace
+}  // namespace sonofold

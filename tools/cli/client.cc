@@ -1,0 +1,52 @@
+#include "tools/cli/client.h"
+
+#include "common/serving/remote.h"
+
+namespace sonofold {
+namespace {
+
+// So that a server that has stopped answering cannot hang a command.
+Call NewCall() { return {.deadline = absl::Now() + absl::Minutes(2)}; }
+
+Api ConnectApi(const std::string& address) {
+  const Replicas server({address});
+  Api api;
+  Connect(api.segment, server);
+  Connect(api.classify, server);
+  Connect(api.get_model_info, server);
+  return api;
+}
+
+}  // namespace
+
+void ClientOptions::AddFlags(CommandLine& command) {
+  command.Setting("--server", &server, "HOST:PORT of a gateway; without it, all runs right here");
+  nn::AddEngineFlag(command, engine);
+  process.AddFlags(command);
+}
+
+absl::StatusOr<Client> Client::Open(const ClientOptions& options, Transport transport) {
+  Client client;
+  std::string address = options.server;
+  if (address.empty()) {
+    ASSIGN_OR_RETURN(client.embedded_,
+                     EmbeddedServer::Load({.process = options.process}, options.engine));
+    if (transport == Transport::kLoopbackGrpc) {
+      ASSIGN_OR_RETURN(address, client.embedded_->Listen());
+    }
+  }
+  client.api_ = address.empty() ? client.embedded_->api() : ConnectApi(address);
+  ASSIGN_OR_RETURN(client.model_, About("cannot reach " + address,
+                                        client.api_.get_model_info(NewCall(), {}).Wait()));
+  return client;
+}
+
+absl::StatusOr<v1::SegmentResponse> Client::Send(v1::SegmentRequest request) const {
+  return api_.segment(NewCall(), std::move(request)).Wait();
+}
+
+absl::StatusOr<v1::ClassifyResponse> Client::Send(v1::ClassifyRequest request) const {
+  return api_.classify(NewCall(), std::move(request)).Wait();
+}
+
+}  // namespace sonofold

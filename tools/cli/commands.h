@@ -1,0 +1,14 @@
+// The subcommands of `sonofold`. Each function adds its own to the program.
+
+#pragma once
+
+#include "common/base/command_line.h"
+
+namespace sonofold {
+
+void AddSegment(CommandLine& program);
+void AddClassify(CommandLine& program);
+void AddEvaluate(CommandLine& program);
+void AddBench(CommandLine& program);
+
+}  // namespace sonofold

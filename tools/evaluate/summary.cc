@@ -1,0 +1,52 @@
+#include "tools/evaluate/summary.h"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "tools/dataset/scores.h"
+
+namespace sonofold {
+namespace {
+
+std::optional<double> Mean(const std::vector<double>& values) {
+  if (values.empty()) return std::nullopt;
+  return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+}
+
+std::optional<double> Median(std::vector<double> values) {
+  if (values.empty()) return std::nullopt;
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+}  // namespace
+
+Summary Summarize(std::span<const CaseResult> results) {
+  std::vector<double> dice;
+  std::vector<double> caught;
+  std::vector<double> cleared;
+  std::vector<double> marked;
+  std::vector<Scored> scores;
+  for (const CaseResult& result : results) {
+    if (result.label == Label::kNormal) {
+      marked.push_back(result.lesions > 0 ? 1 : 0);
+      continue;
+    }
+    const bool malignant = result.label == Label::kMalignant;
+    dice.push_back(result.dice);
+    scores.push_back({result.score, malignant});
+    (malignant ? caught : cleared).push_back(result.called_malignant == malignant ? 1 : 0);
+  }
+  return {
+      .images = static_cast<int>(results.size()),
+      .not_assessed = static_cast<int>(std::ranges::count(results, false, &CaseResult::assessed)),
+      .mean_dice = Mean(dice),
+      .median_dice = Median(dice),
+      .auc = HasBothKinds(scores) ? std::optional(Auc(scores)) : std::nullopt,
+      .sensitivity = Mean(caught),
+      .specificity = Mean(cleared),
+      .normals_marked = Mean(marked)};
+}
+
+}  // namespace sonofold

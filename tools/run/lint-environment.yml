@@ -1,0 +1,9 @@
+# The linters. They are apart from environment.yml so that the demo need not download them.
+name: sonofold-lint
+channels:
+  - conda-forge
+dependencies:
+  - clang=22.1.0
+  - clang-tools=22.1.0
+  - buf=1
+  - shellcheck=0
