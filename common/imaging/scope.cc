@@ -18,7 +18,7 @@ constexpr int kFlowMapSide = 400;
 
 // Each of these lies well outside the range of the training images.
 constexpr double kMinContrast = 3;       // Standard deviation, in grey levels.
-constexpr double kMaxPaperShare = 0.5;   // Of pixels that are nearly white.
+constexpr double kMaxPaperShare = 0.65;  // Of pixels that are nearly white.
 constexpr double kMinCorrelation = 0.4;  // Between neighbours across the thumbnail.
 constexpr double kMinTexturedShare =
     0.15;  // Of pixels that differ from the line of their neighbours.

@@ -1,4 +1,5 @@
 #include <nlohmann/json.hpp>
+#include <opencv2/core.hpp>
 
 #include "common/imaging/codec.h"
 #include "common/imaging/phantom.h"

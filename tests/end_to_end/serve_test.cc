@@ -39,7 +39,7 @@ TEST_F(ServeTest, GrpcurlNeedsOnlyReflection) {
               Exits(0, "sonofold.v1.Sonofold"));
   EXPECT_THAT(Health(address_), HasSubstr("\"SERVING\""));
   EXPECT_THAT(RunToEnd({"grpcurl", "-plaintext", address_, "sonofold.v1.Sonofold/GetModelInfo"}),
-              Exits(0, "\"foldCount\": 10"));
+              Exits(0, "\"fold_count\": 10"));
 
   const std::string png = PhantomRequest({.size = {256, 200}}).image().data();
   const nlohmann::json request = {{"image", {{"data", absl::Base64Escape(png)}}}};
@@ -47,9 +47,9 @@ TEST_F(ServeTest, GrpcurlNeedsOnlyReflection) {
                                   request.dump(), address_, "sonofold.v1.Sonofold/Segment"});
   ASSERT_THAT(call, Exits(0, "OUTCOME_LESIONS_FOUND"));
   const nlohmann::json reply = nlohmann::json::parse(call.output);
-  EXPECT_EQ(reply["provenance"]["requestId"], "order-17");
+  EXPECT_EQ(reply["provenance"]["request_id"], "order-17");
   EXPECT_EQ(reply["mask"]["width"], 256);
-  EXPECT_FALSE(reply["lesions"][0].contains("malignancyScore"));
+  EXPECT_FALSE(reply["lesions"][0].contains("malignancy_score"));
 }
 
 TEST_F(ServeTest, RefusesBadInputCountsItAndLivesOn) {
