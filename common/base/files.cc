@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <fstream>
 
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
 
@@ -34,7 +35,8 @@ absl::StatusOr<std::string> ReadTextFile(const fs::path& path) {
   if (text.find('\0') != std::string::npos) {
     return Invalid(path.string(), ": not UTF-8 text; save it as UTF-8");
   }
-  return std::string(absl::StripPrefix(text, "\xEF\xBB\xBF"));
+  return absl::StrReplaceAll(absl::StripPrefix(text, "\xEF\xBB\xBF"),
+                             {{"\r\n", "\n"}, {"\r", "\n"}, {"\xC2\xA0", " "}});
 }
 
 absl::Status WriteFile(const fs::path& path, std::string_view content, Durability durability) {

@@ -16,7 +16,8 @@ namespace sonofold {
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path,
                                      uint64_t max_bytes = std::numeric_limits<uint64_t>::max());
 
-// Reads a file that a person saved, without the UTF-8 byte order mark that some editors add.
+// Reads a file that a person saved, evening out what editors and spreadsheets vary: the byte order
+// mark, line endings and no-break spaces.
 absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& path);
 
 enum class Durability : uint8_t {

@@ -27,8 +27,9 @@ absl::Status CheckEnsemble(const pb::Ensemble& ensemble, int input_channels) {
     return Invalid("there must be 1 to ", kMaxFolds, " networks");
   }
   for (const pb::WeightsFile& file : ensemble.networks()) {
-    if (fs::path(file.name()).has_parent_path())
+    if (fs::path(file.name()).has_parent_path()) {
       return Invalid(file.name(), " is not a plain name");
+    }
   }
   return absl::OkStatus();
 }

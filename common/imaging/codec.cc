@@ -59,13 +59,14 @@ absl::StatusOr<cv::Mat> DecodeJpeg(std::string_view file) {
 absl::StatusOr<cv::Mat> DecodeWithOpenCv(std::string_view file) {
   std::vector<int> kinds;
   std::vector<cv::Mat> metadata;
-  const cv::Mat image =
+  cv::Mat image =
       cv::imdecodeWithMetadata(cv::_InputArray(Bytes(file), static_cast<int>(file.size())), kinds,
                                metadata, cv::IMREAD_UNCHANGED);
   if (image.empty()) return Invalid("the image is truncated or damaged");
   if (image.depth() != CV_8U && image.depth() != CV_16U) {
     return Invalid("only unsigned samples of up to 16 bits are supported");
   }
+  if (image.channels() == 2) return Invalid("only grey, RGB and RGBA pixels are supported");
   for (size_t i = 0; i < kinds.size(); ++i) {
     if (kinds[i] != cv::IMAGE_METADATA_EXIF) continue;
     const std::string header("Exif\0\0", 6);

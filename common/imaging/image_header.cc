@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <memory>
 #include <mutex>
+#include <opencv2/core/utils/logger.hpp>
 #include <sstream>
 #include <tiffio.hxx>
 
@@ -66,12 +67,6 @@ absl::Status CheckBmp(std::string_view file) {
 }
 
 absl::Status CheckTiff(std::string_view file) {
-  // libtiff would print its complaints, and with them text from the file.
-  static std::once_flag silenced;
-  std::call_once(silenced, [] {
-    TIFFSetWarningHandler(nullptr);
-    TIFFSetErrorHandler(nullptr);
-  });
   std::istringstream stream{std::string(file)};
   const std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff(TIFFStreamOpen("image", &stream),
                                                          TIFFClose);
@@ -90,6 +85,13 @@ absl::Status CheckTiff(std::string_view file) {
   return absl::OkStatus();
 }
 
+// They would print their complaints, and with them text from the file.
+void SilenceDecoders() {
+  TIFFSetWarningHandler(nullptr);
+  TIFFSetErrorHandler(nullptr);
+  cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
+}
+
 absl::StatusOr<ImageFormat> As(ImageFormat format, const absl::Status& check) {
   if (!check.ok()) return check;
   return format;
@@ -98,6 +100,8 @@ absl::StatusOr<ImageFormat> As(ImageFormat format, const absl::Status& check) {
 }  // namespace
 
 absl::StatusOr<ImageFormat> CheckImageHeader(std::string_view file) {
+  static std::once_flag once;
+  std::call_once(once, SilenceDecoders);
   if (file.empty()) return Invalid("the file is empty");
   // Before the others: a DICOM file's preamble may hold a TIFF header.
   if (file.size() >= 132 && file.substr(128, 4) == "DICM") {

@@ -1,7 +1,7 @@
 #include "common/lesion/crop.h"
 
 #include <algorithm>
-#include <opencv2/imgproc.hpp>
+#include <opencv2/core.hpp>
 
 #include "common/imaging/network_input.h"
 #include "common/nn/graph/graph.h"
@@ -9,10 +9,10 @@
 namespace sonofold {
 namespace {
 
-// The part of `window` that lies within `image`, and where that falls in a square of `side`.
-Transform VisiblePart(cv::Rect window, cv::Size image, int side) {
+// The part of `window` that lies within `scan_area`, and where that falls in a square of `side`.
+Transform VisiblePart(cv::Rect window, cv::Rect scan_area, int side) {
   const Transform whole{window, {0, 0, side, side}};
-  const cv::Rect source = window & cv::Rect({}, image);
+  const cv::Rect source = window & scan_area;
   const auto corner = [&](cv::Point edge) {
     const NetworkPoint mapped = whole.ToNetwork({edge.x - 0.5, edge.y - 0.5});
     return cv::Point(cvRound(mapped.x + 0.5), cvRound(mapped.y + 0.5));
@@ -25,15 +25,18 @@ Transform VisiblePart(cv::Rect window, cv::Size image, int side) {
 
 }  // namespace
 
-cv::Mat MakeCrop(const cv::Mat& grey, const cv::Mat& lesion, int side, double context) {
-  const cv::Rect box = cv::boundingRect(lesion);
+cv::Mat MakeCrop(const cv::Mat& grey, cv::Rect scan_area, const Region& lesion, int side,
+                 double context) {
+  const cv::Rect box = lesion.box & scan_area;
   const int across = cvRound(context * std::max(box.width, box.height));
   const cv::Rect window(box.x - (across - box.width) / 2, box.y - (across - box.height) / 2, across,
                         across);
-  const Transform transform = VisiblePart(window, grey.size(), side);
+  const Transform transform = VisiblePart(window, scan_area, side);
+  cv::Mat visible = cv::Mat::zeros(transform.source.size(), CV_8U);
+  lesion.pixels(box - lesion.box.tl()).copyTo(visible(box - transform.source.tl()));
 
   constexpr double kOne = 1 / nn::kInputScale;  // The mask goes in as -1 outside and +1 inside.
-  cv::Mat mask = MakeNetworkMask(lesion, transform, side);
+  cv::Mat mask = MakeNetworkMask(visible, {{{}, visible.size()}, transform.network}, side);
   mask.convertTo(mask, CV_8U, 2 * kOne / 255, nn::kInputZero - kOne);
   cv::Mat crop;
   cv::merge(std::vector{MakeNetworkInput(grey, transform, side), mask}, crop);

@@ -35,8 +35,8 @@ Chord WidestAcross(const Chord& axis, const Contour& contour) {
   const cv::Point2d along = (axis.end - axis.start) / axis.length();
   const cv::Point2d across(-along.y, along.x);
   struct Slice {
-    double low = INFINITY;
-    double high = -INFINITY;
+    double low = HUGE_VAL;
+    double high = -HUGE_VAL;
   };
   std::vector<Slice> slices(cvRound(axis.length()) + 1);
   for (const cv::Point& point : contour) {
@@ -94,6 +94,14 @@ v1::Lesion Measure(const Region& region, cv::Rect scan_area, cv::Size image_size
   const cv::Rect interior = scan_area + cv::Point(1, 1) - cv::Size(2, 2);
   lesion.set_cut_off((region.box & interior) != region.box);
   return lesion;
+}
+
+Region RegionOf(const v1::Lesion& lesion) {
+  Contour contour;
+  for (const v1::Point& point : lesion.contour()) {
+    contour.emplace_back(cvRound(point.x()), cvRound(point.y()));
+  }
+  return FillContours({contour}).at(0);
 }
 
 }  // namespace sonofold

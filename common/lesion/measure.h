@@ -10,4 +10,7 @@ namespace sonofold {
 // A region's outline, place and sizes.
 v1::Lesion Measure(const Region& region, cv::Rect scan_area, cv::Size image_size);
 
+// The way back. It reads the contour, which costs only the box; the mask costs the whole image.
+Region RegionOf(const v1::Lesion& lesion);
+
 }  // namespace sonofold

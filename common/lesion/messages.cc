@@ -8,6 +8,14 @@
 #include "common/imaging/limits.h"
 
 namespace sonofold {
+namespace {
+
+absl::Status CheckRunCount(int runs) {
+  if (runs <= kMaxMaskRuns) return absl::OkStatus();
+  return Invalid("the mask has ", runs, " runs, over the limit of ", kMaxMaskRuns);
+}
+
+}  // namespace
 
 v1::Mask EncodeMask(const cv::Mat& mask) {
   const cv::Rect marked = cv::boundingRect(mask);
@@ -39,15 +47,23 @@ v1::Mask EncodeMask(const cv::Mat& patch, cv::Point origin, cv::Size size) {
   return coded;
 }
 
+absl::StatusOr<v1::Mask> EncodeCallersMask(const cv::Mat& mask) {
+  int runs = 1;
+  bool marked = false;
+  for (const uint8_t pixel : std::span(mask.data, mask.total())) {
+    runs += static_cast<int>(std::exchange(marked, pixel != 0) != (pixel != 0));
+  }
+  RETURN_IF_ERROR(CheckRunCount(runs));
+  return EncodeMask(mask);
+}
+
 absl::Status CheckMask(const v1::Mask& mask) {
   if (std::min(mask.width(), mask.height()) < 1 ||
       std::max(mask.width(), mask.height()) > kMaxImageSide) {
     return Invalid("the mask is ", mask.width(), " x ", mask.height(),
                    " pixels; a side must be 1 to ", kMaxImageSide);
   }
-  if (mask.runs_size() > kMaxMaskRuns) {
-    return Invalid("the mask has ", mask.runs_size(), " runs, over the limit of ", kMaxMaskRuns);
-  }
+  RETURN_IF_ERROR(CheckRunCount(mask.runs_size()));
   const int64_t total = std::accumulate(mask.runs().begin(), mask.runs().end(), int64_t{0});
   if (total != int64_t{mask.width()} * mask.height()) {
     return Invalid("the mask's runs add up to ", total, ", not ", mask.width(), " x ",

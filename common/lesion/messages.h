@@ -21,6 +21,9 @@ v1::Mask EncodeMask(const cv::Mat& mask);
 // The same for a mask of `size` that is clear but for `patch`, whose top left is at `origin`.
 v1::Mask EncodeMask(const cv::Mat& patch, cv::Point origin, cv::Size size);
 
+// EncodeMask for a mask from outside: counts the runs against the limit before it stores any.
+absl::StatusOr<v1::Mask> EncodeCallersMask(const cv::Mat& mask);
+
 // Fails unless the size and the runs agree and are within the limits.
 absl::Status CheckMask(const v1::Mask& mask);
 

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <opencv2/imgproc.hpp>
+#include <opencv2/core.hpp>
 
 #include "common/base/status.h"
 #include "common/imaging/codec.h"
 #include "common/imaging/scope.h"
 #include "common/lesion/crop.h"
+#include "common/lesion/measure.h"
 #include "common/lesion/messages.h"
 
 namespace sonofold {
@@ -22,21 +23,24 @@ constexpr double kMaxLesionShare = 0.8;
 // A view of the frame's pixels, only for reading.
 absl::StatusOr<cv::Mat> GreyOf(const pb::Frame& frame) {
   const cv::Size size(frame.placement().width(), frame.placement().height());
-  if (std::ssize(frame.grey()) != size.area())
+  if (std::ssize(frame.grey()) != size.area()) {
     return absl::InternalError("the frame has no pixels");
+  }
   return cv::Mat(size, CV_8U, const_cast<char*>(frame.grey().data()));
 }
 
-// `lesion` is a mask of the scan area.
-std::optional<std::string> WhyNotAssessable(const cv::Mat& lesion, const cv::Mat& colour) {
-  const cv::Rect box = cv::boundingRect(lesion);
-  if (box.empty()) return "the lesion lies outside the scan";
-  if (std::max(box.width, box.height) < kMinLesionSide)
-    return "the lesion is under 8 pixels across";
-  if (cv::countNonZero(lesion(box)) > kMaxLesionShare * lesion.size().area()) {
+std::optional<std::string> WhyNotAssessable(const Region& lesion, cv::Rect scan_area,
+                                            const cv::Mat& colour) {
+  const cv::Rect box = lesion.box & scan_area;
+  const int area = box.empty() ? 0 : cv::countNonZero(lesion.pixels(box - lesion.box.tl()));
+  if (area > kMaxLesionShare * scan_area.area()) {
     return "the lesion covers nearly the whole scan; is the mask inverted?";
   }
-  if (!colour.empty() && ColourCovers(colour, box, lesion.size())) {
+  if (2 * area < lesion.area) return "the lesion lies mostly outside the scan";
+  if (std::max(box.width, box.height) < kMinLesionSide) {
+    return "the lesion is under 8 pixels across";
+  }
+  if (!colour.empty() && ColourCovers(colour, box - scan_area.tl(), scan_area.size())) {
     return "colour, such as Doppler or elastography, lies over the lesion";
   }
   return std::nullopt;
@@ -57,13 +61,13 @@ absl::StatusOr<pb::ScoreRequest> CropLesions(const pb::Frame& frame, const Bundl
   pb::ScoreRequest request;
   request.set_bundle_digest(bundle.digest());
   for (v1::Lesion& lesion : lesions) {
-    ASSIGN_OR_RETURN(const cv::Mat mask, DecodeMask(lesion.mask()));
-    if (const std::optional<std::string> why = WhyNotAssessable(mask(scan_area), colour)) {
+    const Region region = RegionOf(lesion);
+    if (const std::optional<std::string> why = WhyNotAssessable(region, scan_area, colour)) {
       lesion.set_verdict(v1::VERDICT_NOT_ASSESSED);
       lesion.set_reason(*why);
     } else {
-      request.add_crops(ToBytes(MakeCrop(grey(scan_area), mask(scan_area), bundle.crop_side(),
-                                         bundle.classifier().context())));
+      request.add_crops(ToBytes(
+          MakeCrop(grey, scan_area, region, bundle.crop_side(), bundle.classifier().context())));
     }
   }
   return request;

@@ -66,8 +66,9 @@ Future<v1::ClassifyResponse> Gateway::Answer(Call call, absl::StatusOr<Question>
   if (frame.out_of_scope().empty()) *reply.add_scan_areas() = frame.placement().scan_area();
   Lesions& lesions = *reply.mutable_lesions() = std::move(*outline.mutable_lesions());
   *reply.mutable_mask() = std::move(*outline.mutable_mask());
-  if (question->extras.vote_map())
+  if (question->extras.vote_map()) {
     reply.mutable_pictures()->set_vote_map_png(outline.vote_map_png());
+  }
 
   if (question->classify && !lesions.empty()) {
     clock.Start("classify");

@@ -49,8 +49,7 @@ absl::StatusOr<pb::PreprocessResponse> Preprocessor::Preprocess(
     ASSIGN_OR_RETURN(const cv::Mat mask,
                      About("mask_image", DecodeMaskImage(request.mask_image().data())));
     RETURN_IF_ERROR(CheckMaskSize(mask.size(), image.size()));
-    *response.mutable_mask() = EncodeMask(mask);
-    RETURN_IF_ERROR(CheckMask(response.mask()));
+    ASSIGN_OR_RETURN(*response.mutable_mask(), EncodeCallersMask(mask));
   }
   return response;
 }

@@ -98,7 +98,8 @@ TEST(MakeCrop, CentresTheLesionEvenAtTheEdge) {
     cv::Mat lesion = cv::Mat::zeros(grey.size(), CV_8U);
     lesion(box) = 255;
     cv::Mat mask;
-    cv::extractChannel(MakeCrop(grey, lesion, 128, 2), mask, 1);
+    cv::extractChannel(MakeCrop(grey, {{}, grey.size()}, FindRegions(lesion).at(0), 128, 2), mask,
+                       1);
     EXPECT_EQ(cv::boundingRect(mask > 128), cv::Rect(32, 48, 64, 32));
   }
 }

@@ -52,6 +52,24 @@ TEST(MaskCoding, RunsThatDoNotFitAreRefused) {
   EXPECT_THAT(DecodeMask(mask), IsInvalid("8192"));
 }
 
+TEST(MaskCoding, ACallersMaskHasALimitOnRuns) {
+  cv::Mat stripes = cv::repeat(cv::Mat(cv::Matx<uint8_t, 1, 2>(0, 255)), 512, 256);
+  EXPECT_EQ(EncodeCallersMask(stripes).value().runs_size(), 262144);
+  EXPECT_THAT(EncodeCallersMask(~stripes), IsInvalid("262145 runs"));
+}
+
+TEST(Measure, TheContourOfAnyShapeGivesBackItsPixels) {
+  Random random(3);
+  for (int trial = 0; trial < 100; ++trial) {
+    const cv::Mat mask = RandomMask({16, 16}, random.Uniform(0.2, 0.7), random);
+    for (const Region& region : FindRegions(mask)) {
+      const Region back = RegionOf(Measure(region, {}, mask.size()));
+      ASSERT_EQ(back.box, region.box);
+      ASSERT_TRUE(Same(back.pixels, region.pixels)) << region.pixels;
+    }
+  }
+}
+
 TEST(Vote, ATieIsALesion) {
   EXPECT_EQ(VotesNeeded(0.5, 10), 5);
   EXPECT_EQ(VotesNeeded(0.5, 9), 5);
@@ -69,7 +87,8 @@ TEST(Vote, MatchesCountingInAnyOrder) {
     cv::Mat counts = cv::Mat::zeros(12, 12, CV_8U);
     for (cv::Mat& mask : masks) counts += (mask = RandomMask({12, 12}, density, random)) / 255;
     const int percent = random.Between(1, 100);
-    const cv::Mat expected = counts >= (percent * static_cast<int>(masks.size()) + 99) / 100;
+    const int needed = (percent * static_cast<int>(masks.size()) + 99) / 100;
+    const cv::Mat expected = counts >= needed;
     std::ranges::shuffle(masks, random.engine());
     ASSERT_TRUE(Same(Vote(masks, percent / 100.0), expected)) << masks.size() << " at " << percent;
   }
@@ -97,12 +116,6 @@ TEST(Measure, FindsTheAxesOfATurnedEllipse) {
     EXPECT_EQ(lesion.area_px(), cv::countNonZero(mask));
     EXPECT_FALSE(lesion.cut_off());
     EXPECT_TRUE(Same(DecodeMask(lesion.mask()).value(), mask));
-
-    Contour contour;
-    for (const v1::Point& point : lesion.contour()) contour.emplace_back(point.x(), point.y());
-    cv::Mat redrawn = cv::Mat::zeros(mask.size(), CV_8U);
-    cv::fillPoly(redrawn, std::vector<Contour>{contour}, 255);
-    EXPECT_TRUE(Same(redrawn, mask));
   }
 }
 

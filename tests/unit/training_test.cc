@@ -53,7 +53,7 @@ TEST(Recipe, MistakesNameTheLineOrTheSetting) {
   const auto with = [&](const std::string& from, const std::string& to) {
     return ReadRecipe(scratch.Write("r", absl::StrReplaceAll(good, {{from, to}})));
   };
-  EXPECT_EQ(with("\n", "\r\n").value().segmenter().folds(), 10);
+  EXPECT_EQ(with("\n", "\r").value().segmenter().folds(), 10);
   EXPECT_THAT(with("name:", "nmae:"), IsInvalid("line 3"));
   EXPECT_THAT(with("folds: 10", "folds: 1"), IsInvalid("segmenter.folds is 1"));
   EXPECT_THAT(with("width: 1", "width: nan"), IsInvalid("width is nan"));

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
 
@@ -31,20 +30,16 @@ absl::StatusOr<std::string> TakeCell(std::string_view& text, char separator) {
 }  // namespace
 
 absl::StatusOr<std::vector<CsvRow>> ParseCsv(std::string_view text, char separator) {
-  // Spreadsheets leave no-break spaces in pasted cells.
-  const std::string plain =
-      absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}, {"\xC2\xA0", " "}});
-  std::string_view rest = plain;
   std::vector<CsvRow> rows;
-  for (int line = 1; !rest.empty(); ++line) {
+  for (int line = 1; !text.empty(); ++line) {
     CsvRow row{.line = line};
     do {
       ASSIGN_OR_RETURN(const std::string cell,
-                       About(absl::StrCat("line ", line), TakeCell(rest, separator)));
+                       About(absl::StrCat("line ", line), TakeCell(text, separator)));
       line += static_cast<int>(std::ranges::count(cell, '\n'));
       row.cells.emplace_back(absl::StripAsciiWhitespace(cell));
-    } while (absl::ConsumePrefix(&rest, {&separator, 1}));
-    absl::ConsumePrefix(&rest, "\n");
+    } while (absl::ConsumePrefix(&text, {&separator, 1}));
+    absl::ConsumePrefix(&text, "\n");
     if (!std::ranges::all_of(row.cells, &std::string::empty)) rows.push_back(std::move(row));
   }
   return rows;

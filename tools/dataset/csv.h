@@ -13,7 +13,7 @@ struct CsvRow {
   std::vector<std::string> cells;  // Unquoted, and without surrounding space.
 };
 
-// Reads RFC 4180 text with any line ending. Rows whose cells are all empty are left out.
+// Reads RFC 4180 text, as ReadTextFile gives it. Rows whose cells are all empty are left out.
 absl::StatusOr<std::vector<CsvRow>> ParseCsv(std::string_view text, char separator);
 
 }  // namespace sonofold

@@ -85,8 +85,9 @@ absl::StatusOr<Case> ParseCase(const Table& table, const CsvRow& row, const fs::
   ASSIGN_OR_RETURN(entry.label, ParseLabel(table.Cell(row, "label")));
   if (entry.image.empty()) return Invalid("the image is missing");
   if (entry.patient.empty()) return Invalid("the patient is missing");
-  if (entry.split.empty() && table.columns.contains("split"))
+  if (entry.split.empty() && table.columns.contains("split")) {
     return Invalid("the split is missing");
+  }
   if (entry.mask.empty() && entry.label != Label::kNormal) return Invalid("the mask is missing");
   return entry;
 }
@@ -119,7 +120,7 @@ absl::StatusOr<std::vector<Case>> ReadManifest(const fs::path& path) {
 absl::StatusOr<cv::Mat> ReadTrueMask(const Case& entry, cv::Size image_size) {
   if (entry.mask.empty()) return cv::Mat(cv::Mat::zeros(image_size, CV_8U));
   ASSIGN_OR_RETURN(const std::string file, ReadFile(entry.mask));
-  ASSIGN_OR_RETURN(const cv::Mat mask, About(entry.mask.string(), DecodeMaskImage(file)));
+  ASSIGN_OR_RETURN(cv::Mat mask, About(entry.mask.string(), DecodeMaskImage(file)));
   RETURN_IF_ERROR(CheckMaskSize(mask.size(), image_size));
   if (cv::hasNonZero(mask) == (entry.label == Label::kNormal)) {
     return Invalid(entry.label == Label::kNormal

@@ -68,7 +68,7 @@ double ThresholdForSensitivity(std::span<const Scored> samples, double sensitivi
 
 double ThresholdForSpecificity(std::span<const Scored> samples, double specificity) {
   const std::vector<double> values = SortedValues(samples, false);
-  return std::nextafter(values[AtLeast(specificity, values.size()) - 1], INFINITY);
+  return std::nextafter(values[AtLeast(specificity, values.size()) - 1], HUGE_VAL);
 }
 
 }  // namespace sonofold

@@ -55,8 +55,9 @@ absl::Status CheckUnseen(const std::vector<Case>& cases, const Options& options,
   std::set<std::string> seen;
   for (const auto& patient : bundle.manifest().training().patients()) seen.insert(patient.id());
   for (const Case& entry : cases) {
-    if (seen.contains(entry.patient))
+    if (seen.contains(entry.patient)) {
       return Invalid(entry.place, ": the bundle trained on this patient");
+    }
   }
   return absl::OkStatus();
 }
@@ -112,7 +113,7 @@ std::string Table(const Summaries& summaries) {
     absl::StrAppendFormat(&table, "\n%-10s %-9s %6d  %12d", Printable(group.first),
                           Printable(group.second), summary.images, summary.not_assessed);
     for (const auto& [name, value] : Measures(summary)) {
-      absl::StrAppendFormat(&table, "  %*s", std::max<int>(6, std::ssize(name)),
+      absl::StrAppendFormat(&table, "  %*s", std::max(6, static_cast<int>(name.size())),
                             value ? absl::StrFormat("%.4f", *value) : "-");
     }
   }

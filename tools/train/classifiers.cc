@@ -37,6 +37,11 @@ LesionMasks ChooseMasks(const Example& example, const cv::Mat& outlines) {
   return {truth, truth};
 }
 
+// The largest, because augmenting can mirror part of a second copy in.
+cv::Mat CropLargest(const MaskedScan& scan, int side, double context) {
+  return MakeCrop(scan.grey, {{}, scan.grey.size()}, FindRegions(scan.mask).at(0), side, context);
+}
+
 Job DiagnosisJob(const Run& run, const nn::Graph& graph, const std::vector<LesionMasks>& masks,
                  Share share) {
   const model::v1::ClassifierRecipe& recipe = run.recipe.classifier();
@@ -54,14 +59,8 @@ Job DiagnosisJob(const Run& run, const nn::Graph& graph, const std::vector<Lesio
     const double context =
         std::max(1.0, recipe.context() * random.LogUniform(1 / kContextJitter, kContextJitter));
     MaskedScan scan = Augment(plain, recipe.member().augmentation(), random);
-    // Augmenting can mirror a second copy of the lesion in, or move it out.
-    const std::vector<Region> regions = FindRegions(scan.mask);
-    if (regions.empty()) {
-      scan = plain;
-    } else {
-      scan.mask = PaintRegions({regions.data(), 1}, scan.mask.size());
-    }
-    const cv::Mat crop = MakeCrop(scan.grey, scan.mask, recipe.member().side(), context);
+    if (!cv::hasNonZero(scan.mask)) scan = plain;  // The lesion was moved out.
+    const cv::Mat crop = CropLargest(scan, recipe.member().side(), context);
     batch.inputs.insert(batch.inputs.end(), crop.datastart, crop.dataend);
     batch.targets.push_back(example.label == Label::kMalignant ? 1 - kLabelSmoothing
                                                                : kLabelSmoothing);
@@ -76,8 +75,8 @@ std::vector<Scored> HeldOutLogits(const Run& run, const nn::Network& network,
   for (size_t i = 0; i < masks.size(); ++i) {
     const Example& example = run.examples.all[i];
     if (masks[i].truth.empty() || !share.HoldsOut(example)) continue;
-    const cv::Mat crop =
-        MakeCrop(example.scan.grey, masks[i].outline, recipe.member().side(), recipe.context());
+    const cv::Mat crop = CropLargest({example.scan.grey, masks[i].outline}, recipe.member().side(),
+                                     recipe.context());
     logits.push_back({MalignancyLogit(network, BytesOf(crop)), example.label == Label::kMalignant});
   }
   return logits;

@@ -80,6 +80,8 @@ absl::StatusOr<Examples> LoadExamples(std::vector<Case> cases, int folds, uint32
   Examples examples{.all = std::vector<Example>(cases.size())};
   ASSIGN_OR_RETURN(examples.patient_folds, SplitByPatient(cases, folds, seed));
   Progress progress("reading", std::ssize(cases));
+  progress.Print(absl::StrCat("Training on ", cases.size(), " images of ",
+                              examples.patient_folds.size(), " patients"));
   RETURN_IF_ERROR(ParallelFor(static_cast<int>(cases.size()), threads, [&](int i) -> absl::Status {
     ASSIGN_OR_RETURN(const MaskedScan scan, About(cases[i].place, LoadScan(cases[i])));
     examples.all[i] = {scan, cases[i].label, examples.patient_folds.at(cases[i].patient),

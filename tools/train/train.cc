@@ -42,8 +42,9 @@ absl::Status CheckNames(const pb::Recipe& recipe, std::vector<std::string> names
   const auto allow = [&](const std::string& kind, int count) {
     for (int i = 0; i < count; ++i) std::erase(names, absl::StrCat(kind, "-", i));
   };
-  for (const auto& stage : SegmenterStages(recipe.segmenter()))
+  for (const auto& stage : SegmenterStages(recipe.segmenter())) {
     allow(stage.name(), stage.networks());
+  }
   allow("classifier", recipe.classifier().members());
   return names.empty() ? absl::OkStatus() : Invalid("--only: the recipe has no network ", names[0]);
 }

@@ -129,13 +129,15 @@ class OneDnnNetwork final : public Network {
     std::memcpy(bytes(0), input.data(), values_[0].get_size());
     for (size_t i = 0; i < steps_.size(); ++i) {
       const Step& step = steps_[i];
-      if (step.residual)
+      if (step.residual) {
         std::memcpy(bytes(i + 1), bytes(*step.residual), values_[i + 1].get_size());
+      }
       step.primitive.execute(workspace->stream, workspace->arguments[i]);
     }
     workspace->stream.wait();
     const auto* first = static_cast<const float*>(bytes(steps_.size()));
-    std::vector<float> logits(first, first + values_.back().get_size() / sizeof(float));
+    const dnnl::memory::dims shape = values_.back().get_dims();
+    std::vector<float> logits(first, first + shape[2] * shape[3]);
     const absl::MutexLock lock(mutex_);
     idle_.push_back(std::move(workspace));
     return logits;
