@@ -1,5 +1,5 @@
 sonofold_library(dataset
-  SOURCES dataset/csv.cc dataset/manifest.cc dataset/scores.cc
+  SOURCES dataset/csv.cc dataset/manifest.cc dataset/scores.cc dataset/summary.cc
   DEPS lesion)
 sonofold_library(train
   SOURCES train/augment.cc train/classifiers.cc train/examples.cc train/folds.cc train/job.cc
@@ -9,6 +9,5 @@ sonofold_program(sonofold-train SOURCES train/main.cc DEPS command_line train)
 
 sonofold_library(cli
   SOURCES bench/bench.cc cli/analyze.cc cli/client.cc cli/inputs.cc evaluate/evaluate.cc
-          evaluate/summary.cc
   DEPS dataset embedded)
 sonofold_program(sonofold SOURCES cli/main.cc DEPS cli)

@@ -2,7 +2,7 @@
 
 #include "common/base/random.h"
 #include "tests/util/testing.h"
-#include "tools/evaluate/summary.h"
+#include "tools/dataset/summary.h"
 
 namespace sonofold {
 namespace {

@@ -14,7 +14,7 @@
 #include "tools/cli/client.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/inputs.h"
-#include "tools/evaluate/summary.h"
+#include "tools/dataset/summary.h"
 
 namespace sonofold {
 namespace {

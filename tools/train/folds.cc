@@ -12,13 +12,12 @@
 #include "common/lesion/vote.h"
 #include "common/nn/graph/mobilenet.h"
 #include "common/nn/torch/torch_network.h"
+#include "tools/dataset/summary.h"
 #include "tools/train/augment.h"
 #include "tools/train/recipe.h"
 
 namespace sonofold {
 namespace {
-
-constexpr double kMissedDice = 0.2;
 
 Transform View(const Run& run, const cv::Mat& grey, int side) {
   return FitToSquare({{}, grey.size()}, side, run.recipe.segmenter().max_stretch());
@@ -53,43 +52,30 @@ cv::Mat Outline(const Run& run, const nn::Network& network, int side, const cv::
   return PaintRegions(FindRegions(mask, min_area), grey.size());
 }
 
-struct Validation {
-  double dice_sum = 0;
-  int lesions = 0;
-  int missed = 0;
-  int normals = 0;
-  int marked_normals = 0;
-
-  void Add(const Example& example, const cv::Mat& outline) {
-    if (example.label == Label::kNormal) {
-      ++normals;
-      marked_normals += cv::hasNonZero(outline) ? 1 : 0;
-    } else {
-      ++lesions;
-      const double dice = Dice(example.scan.mask, outline);
-      dice_sum += dice;
-      missed += dice < kMissedDice ? 1 : 0;
-    }
-  }
-  double dice() const { return dice_sum / std::max(lesions, 1); }
-};
+CaseResult Judge(const Example& example, const cv::Mat& outline) {
+  return {.label = example.label,
+          .dice = Dice(example.scan.mask, outline),
+          .lesions = cv::hasNonZero(outline) ? 1 : 0};
+}
 
 // Outlines the examples that `share` holds out, into `outlines`, and reports how well.
 void Validate(const Run& run, const Job& job, Share share, const nn::Weights& weights,
               std::vector<cv::Mat>& outlines, Progress& progress) {
   const auto network = nn::MakeTorchNetwork(job.graph, weights);
-  std::map<std::string, Validation> by_source;
+  std::map<std::string, std::vector<CaseResult>> by_source;
   for (size_t i = 0; i < outlines.size(); ++i) {
     const Example& example = run.examples.all[i];
     if (!share.HoldsOut(example)) continue;
     outlines[i] = Outline(run, *network, job.schedule.side(), example.scan.grey);
-    by_source[example.source].Add(example, outlines[i]);
+    by_source[example.source].push_back(Judge(example, outlines[i]));
   }
-  for (const auto& [source, result] : by_source) {
+  for (const auto& [source, results] : by_source) {
+    const Summary summary = Summarize(results);
     progress.Print(absl::StrFormat(
-        "%s: Dice %.4f on %d held-out %s%simages, %d of them missed; %d of %d normals marked",
-        job.name, result.dice(), result.lesions, source, source.empty() ? "" : " ", result.missed,
-        result.marked_normals, result.normals));
+        "%s: Dice %.4f, median %.4f, normals marked %.0f%%, in %d held-out %s%simages", job.name,
+        summary.mean_dice.value_or(NAN), summary.median_dice.value_or(NAN),
+        100 * summary.normals_marked.value_or(0), summary.images, source,
+        source.empty() ? "" : " "));
   }
 }
 
@@ -121,11 +107,13 @@ absl::StatusOr<TrainedFolds> TrainStage(const Run& run, const model::v1::SharedS
     Validate(run, job, share, trained.weights[share.index], trained.outlines, progress);
     return absl::OkStatus();
   }));
-  Validation all;
+  std::vector<CaseResult> all;
   for (size_t i = 0; i < trained.outlines.size(); ++i) {
-    if (!trained.outlines[i].empty()) all.Add(run.examples.all[i], trained.outlines[i]);
+    if (!trained.outlines[i].empty()) {
+      all.push_back(Judge(run.examples.all[i], trained.outlines[i]));
+    }
   }
-  trained.dice = all.dice();
+  trained.dice = Summarize(all).mean_dice.value_or(0);
   return trained;
 }
 

@@ -1,4 +1,4 @@
-#include "tools/evaluate/summary.h"
+#include "tools/dataset/summary.h"
 
 #include <algorithm>
 #include <numeric>
