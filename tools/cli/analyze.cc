@@ -143,6 +143,13 @@ absl::Status Analyze(const Options& options) {
     progress.Advance();
     return absl::OkStatus();
   }));
+  if constexpr (std::is_same_v<Request, v1::ClassifyRequest>) {
+    progress.Print(absl::StrFormat("At %s, a score of %.3f or more is called possibly malignant.",
+                                   options.operating_point,
+                                   request.operating_point() == v1::OPERATING_POINT_HIGH_SPECIFICITY
+                                       ? client.model().high_specificity_threshold()
+                                       : client.model().high_sensitivity_threshold()));
+  }
   progress.Print(absl::StrCat("Results are in ", options.out.string(), ". ", kNotice));
   if (failures == 0) return absl::OkStatus();
   return absl::UnknownError(absl::StrCat(failures.load(), " of ", inputs.size(), " files failed"));
