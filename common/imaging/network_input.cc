@@ -55,6 +55,11 @@ cv::Mat MakeNetworkMask(const cv::Mat& mask, const Transform& transform, int sid
   return view;
 }
 
+cv::Size ShrinkToFit(cv::Size size, double max_side) {
+  const double scale = std::min(1.0, max_side / std::max(size.width, size.height));
+  return {cvCeil(size.width * scale), cvCeil(size.height * scale)};
+}
+
 cv::Mat Resample(const cv::Mat& image, cv::Size size) {
   // Bilinear sampling skips no pixel down to half the size, and exact halving has a fast path.
   cv::Size step = size;

@@ -23,6 +23,9 @@ cv::Mat MakeNetworkInput(const cv::Mat& grey, const Transform& transform, int si
 // The same view of a 0/255 mask, with soft edges and 0 round it.
 cv::Mat MakeNetworkMask(const cv::Mat& mask, const Transform& transform, int side);
 
+// `size`, scaled down if need be to a longer side of `max_side`, and rounded up.
+cv::Size ShrinkToFit(cv::Size size, double max_side);
+
 // Resizes without aliasing, several times faster than cv::INTER_AREA at an arbitrary ratio.
 cv::Mat Resample(const cv::Mat& image, cv::Size size);
 

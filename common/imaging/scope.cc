@@ -97,9 +97,7 @@ std::optional<std::string> WhyNotBMode(const cv::Mat& scan) {
 }
 
 cv::Mat FindColourFlow(const cv::Mat& scan) {
-  const double scale = std::min(1.0, 1.0 * kFlowMapSide / std::max(scan.cols, scan.rows));
-  cv::Mat flow =
-      OffTint(Resample(scan, {cvCeil(scan.cols * scale), cvCeil(scan.rows * scale)}), kFlowChroma);
+  cv::Mat flow = OffTint(Resample(scan, ShrinkToFit(scan.size(), kFlowMapSide)), kFlowChroma);
   cv::morphologyEx(flow, flow, cv::MORPH_OPEN, cv::Mat());
   return flow;
 }

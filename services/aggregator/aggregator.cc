@@ -9,6 +9,7 @@
 #include "common/imaging/phantom.h"
 #include "common/lesion/measure.h"
 #include "common/lesion/messages.h"
+#include "common/lesion/placement.h"
 #include "common/lesion/vote.h"
 
 namespace sonofold {
@@ -18,10 +19,6 @@ namespace pb = internal::v1;
 
 // How far outside its outline a point still means a lesion, as a share of the scan's longer side.
 constexpr double kPointReach = 0.02;
-
-cv::Size ImageSize(const pb::Placement& placement) {
-  return {placement.width(), placement.height()};
-}
 
 absl::StatusOr<cv::Mat> DecodeMaskOfSize(const v1::Mask& mask, cv::Size size) {
   RETURN_IF_ERROR(CheckMaskSize({mask.width(), mask.height()}, size));

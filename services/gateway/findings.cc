@@ -10,6 +10,7 @@
 #include "common/lesion/crop.h"
 #include "common/lesion/measure.h"
 #include "common/lesion/messages.h"
+#include "common/lesion/placement.h"
 
 namespace sonofold {
 namespace {
@@ -22,7 +23,7 @@ constexpr double kMaxLesionShare = 0.8;
 
 // A view of the frame's pixels, only for reading.
 absl::StatusOr<cv::Mat> GreyOf(const pb::Frame& frame) {
-  const cv::Size size(frame.placement().width(), frame.placement().height());
+  const cv::Size size = ImageSize(frame.placement());
   if (std::ssize(frame.grey()) != size.area()) {
     return absl::InternalError("the frame has no pixels");
   }

@@ -5,19 +5,13 @@
 #include "common/imaging/codec.h"
 #include "common/imaging/phantom.h"
 #include "common/lesion/messages.h"
+#include "common/lesion/placement.h"
 #include "services/gateway/findings.h"
 #include "services/gateway/stage_clock.h"
 
 namespace sonofold {
-namespace {
 
 namespace pb = internal::v1;
-
-cv::Size SizeOf(const pb::Frame& frame) {
-  return {frame.placement().width(), frame.placement().height()};
-}
-
-}  // namespace
 
 Future<v1::SegmentResponse> Gateway::Segment(Call call, v1::SegmentRequest request) const {
   v1::ClassifyResponse answer = co_await Answer(call, MakeQuestion(std::move(request), bundle_));
@@ -52,7 +46,7 @@ Future<v1::ClassifyResponse> Gateway::Answer(Call call, absl::StatusOr<Question>
 
   pb::Outline outline;
   if (!frame.out_of_scope().empty()) {
-    *outline.mutable_mask() = EncodeMask({}, {}, SizeOf(frame));
+    *outline.mutable_mask() = EncodeMask({}, {}, ImageSize(frame.placement()));
   } else if (question->mask) {
     clock.Start("measure");
     outline = co_await Measure(call, *question->mask, frame);
@@ -95,9 +89,10 @@ Future<pb::Frame> Gateway::Preprocess(const Call& call, Question& question) cons
   *request.mutable_image() = std::move(question.image);
   if (question.mask_image) *request.mutable_mask_image() = std::move(*question.mask_image);
   request.set_want_pixels(question.classify || question.extras.overlay());
+  request.set_want_colour(question.classify);
   pb::PreprocessResponse response = co_await backends_.preprocess(call, std::move(request));
   if (response.has_mask()) question.mask = std::move(*response.mutable_mask());
-  co_await CheckTarget(question, SizeOf(response.frame()));
+  co_await CheckTarget(question, ImageSize(response.frame().placement()));
   co_return std::move(*response.mutable_frame());
 }
 

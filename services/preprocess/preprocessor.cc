@@ -12,7 +12,8 @@ namespace {
 
 namespace pb = internal::v1;
 
-pb::Frame MakeFrame(const Bundle& bundle, const cv::Mat& image, bool want_pixels) {
+pb::Frame MakeFrame(const Bundle& bundle, const cv::Mat& image,
+                    const pb::PreprocessRequest& request) {
   const cv::Mat grey = ToGrey(image);
   const cv::Rect scan_area = FindScanArea(grey);
   const Transform transform =
@@ -24,14 +25,14 @@ pb::Frame MakeFrame(const Bundle& bundle, const cv::Mat& image, bool want_pixels
   placement.set_height(image.rows);
   *placement.mutable_scan_area() = ToMessage(transform.source);
   *placement.mutable_network_area() = ToMessage(transform.network);
-  if (want_pixels) frame.set_grey(ToBytes(grey));
+  if (request.want_pixels()) frame.set_grey(ToBytes(grey));
 
   if (const std::optional<std::string> why = WhyNotBMode(image(scan_area))) {
     frame.set_out_of_scope("the image does not look like B-mode ultrasound: " + *why);
     return frame;
   }
   frame.set_network_input(ToBytes(MakeNetworkInput(grey, transform, bundle.fold_side())));
-  if (want_pixels && image.channels() == 3) {
+  if (request.want_colour() && image.channels() == 3) {
     *frame.mutable_colour() = EncodeMask(FindColourFlow(image(scan_area)));
   }
   return frame;
@@ -44,7 +45,7 @@ absl::StatusOr<pb::PreprocessResponse> Preprocessor::Preprocess(
   RETURN_IF_ERROR(bundle_.CheckDigest(request.bundle_digest()));
   ASSIGN_OR_RETURN(const cv::Mat image, About("image", DecodeImage(request.image().data())));
   pb::PreprocessResponse response;
-  *response.mutable_frame() = MakeFrame(bundle_, image, request.want_pixels());
+  *response.mutable_frame() = MakeFrame(bundle_, image, request);
   if (request.has_mask_image()) {
     ASSIGN_OR_RETURN(const cv::Mat mask,
                      About("mask_image", DecodeMaskImage(request.mask_image().data())));

@@ -22,7 +22,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kMaxFilesAtOnce = 8;
-constexpr std::array kResultEndings = {".json", ".mask.png", ".overlay.png", ".votes.png"};
 
 struct Options {
   std::vector<fs::path> inputs;

@@ -15,10 +15,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// What lies beside images in people's folders, and our own results. Anything else may be an image
-// with a wrong extension or none, and is tried.
-constexpr std::array kNotInputs = {".csv", ".db",   ".ini",      ".json",        ".md",
-                                   ".txt", ".xlsx", ".mask.png", ".overlay.png", ".votes.png"};
+// What lies beside images in people's folders.
+constexpr std::array kCompanionEndings = {".csv", ".db", ".ini", ".md", ".txt", ".xlsx"};
+
+// Anything but those and our own results may be an image with a wrong extension or none.
+bool MayBeImage(std::string_view name) {
+  const auto ends_it = [&](std::string_view ending) { return name.ends_with(ending); };
+  return std::ranges::none_of(kCompanionEndings, ends_it) &&
+         std::ranges::none_of(kResultEndings, ends_it);
+}
 
 fs::path Identity(const fs::path& path) {
   std::error_code error;
@@ -36,7 +41,7 @@ void AddFolder(const fs::path& folder, const fs::path& skip, std::vector<fs::pat
     if (name.starts_with('.')) continue;
     if (entry.is_directory(error)) {
       if (!entry.is_symlink() && Identity(entry) != skip) AddFolder(entry, skip, files);
-    } else if (std::ranges::none_of(kNotInputs, [&](auto end) { return name.ends_with(end); })) {
+    } else if (MayBeImage(name)) {
       files.push_back(entry);
     }
   }

@@ -28,8 +28,7 @@ absl::StatusOr<MaskedScan> LoadScan(const Case& entry) {
   ASSIGN_OR_RETURN(const cv::Mat mask, ReadTrueMask(entry, image.size()));
   const cv::Mat grey = ToGrey(image);
   const cv::Rect area = FindScanArea(grey);
-  const double scale = std::min(1.0, kMaxStoredSide / std::max(area.width, area.height));
-  const cv::Size size(cvCeil(area.width * scale), cvCeil(area.height * scale));
+  const cv::Size size = ShrinkToFit(area.size(), kMaxStoredSide);
   MaskedScan scan{Resample(grey(area), size), Resample(mask(area), size) > 127};
   if (entry.label != Label::kNormal && !cv::hasNonZero(scan.mask)) {
     return Invalid("the lesion is too small, or lies outside the scan");
