@@ -92,13 +92,17 @@ TEST(Engines, TheLargestSumsDoNotSaturate) {
   }
 }
 
-TEST(Engines, FoldingBatchNormsChangesNothing) {
+TEST(Engines, FoldingAndEqualizingChangeNothing) {
   Random random(3);
   Graph graph = MobileUnet(64, 0.25);
   Weights weights = LivelyWeights(graph, random);
   const std::vector<uint8_t> input = RandomInput(graph, random);
   const std::vector<float> before = MakeTorchNetwork(graph, weights)->Run(input);
+  Calibrate(graph, input, weights);
   FoldBatchNorms(graph, weights);
+  const Tensor folded = weights.at("conv_stem.weight");
+  EqualizeChannels(graph, weights);
+  EXPECT_NE(weights.at("conv_stem.weight"), folded);
   EXPECT_FALSE(weights.contains("conv_stem.gain"));
   EXPECT_LT(RelativeError(MakeTorchNetwork(graph, weights)->Run(input), before), 1e-4);
 }

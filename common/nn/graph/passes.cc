@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <span>
+#include <utility>
 
 namespace sonofold::nn {
 namespace {
@@ -13,7 +15,50 @@ constexpr float kTiny = 1e-12F;  // Stands in for the range of something that is
 struct Encoding {
   float step = 1;
   float zero = 0;
+  std::vector<float> means;  // Of each channel's real values, if they are known.
 };
+
+constexpr const char* kExpected = ".expected";
+
+// The mean of a normal variable, after a ReLU if there is one.
+float MeanOutput(float mean, float deviation, bool relu) {
+  if (!relu) return mean;
+  const float z = mean / std::max(deviation, kTiny);
+  return mean * std::erfc(-z / std::numbers::sqrt2_v<float>) / 2 +
+         deviation * std::exp(-z * z / 2) * std::numbers::inv_sqrtpi_v<float> /
+             std::numbers::sqrt2_v<float>;
+}
+
+// Empty if they are not known.
+std::vector<float> MeansOf(const Graph& graph, const Weights& weights, Value value) {
+  while (value > 0 && std::holds_alternative<Upsample>(graph.layers[value - 1].op))
+    value = graph.layers[value - 1].input;
+  const auto found =
+      value == 0 ? weights.end() : weights.find(graph.layers[value - 1].name + kExpected);
+  return found == weights.end() ? std::vector<float>() : found->second.values;
+}
+
+// Calls visit(input channel, the taps that read it) for each output channel's share of a kernel.
+template <typename Visit>
+void ForEachInput(const Conv& conv, Tensor& kernel, Visit visit) {
+  const size_t taps = size_t{1} * conv.kernel * conv.kernel;
+  const size_t inputs = conv.depthwise ? conv.channels : kernel.shape[1];
+  for (size_t i = 0; i < kernel.values.size() / taps; ++i) {
+    visit(i % inputs, std::span(kernel.values).subspan(i * taps, taps));
+  }
+}
+
+// The one convolution that reads `value`, if nothing else does.
+const Layer* SoleReader(const Graph& graph, Value value) {
+  const Layer* reader = nullptr;
+  for (const Layer& layer : graph.layers) {
+    const auto* conv = std::get_if<Conv>(&layer.op);
+    if (conv != nullptr && conv->residual == value) return nullptr;
+    if (layer.input != value) continue;
+    if (conv == nullptr || std::exchange(reader, &layer) != nullptr) return nullptr;
+  }
+  return reader;
+}
 
 Encoding OutputEncoding(const Layer& layer, const Weights& weights) {
   const float low = std::min(0.0F, std::ranges::min(weights.at(layer.name + kLow).values));
@@ -34,11 +79,11 @@ float RoundFilter(std::span<const float> filter, std::span<int8_t> rounded) {
 }
 
 QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
-                           const std::vector<Encoding>& encodings, Encoding output) {
+                           const std::vector<Encoding>& encodings, const Encoding& output) {
   const Conv& conv = std::get<Conv>(layer.op);
   const std::vector<float>& kernel = weights.at(layer.name + kKernel).values;
   const std::vector<float>& bias = weights.at(layer.name + kBias).values;
-  const Encoding input = encodings[layer.input];
+  const Encoding& input = encodings[layer.input];
   const Encoding residual = conv.residual ? encodings[*conv.residual] : Encoding{0, 0};
   const bool padded = conv.kernel > 1;
 
@@ -52,6 +97,12 @@ QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
                         input.step / output.step;
     float offset =
         bias[channel] / output.step + output.zero - result.residual_scale * residual.zero;
+    const size_t area = size_t{1} * conv.kernel * conv.kernel;
+    for (size_t i = 0; !input.means.empty() && i < taps; ++i) {
+      const float error = static_cast<float>(rounded[i]) * scale / input.step -
+                          kernel[channel * taps + i] / output.step;
+      offset -= error * input.means[conv.depthwise ? channel : i / area];
+    }
     if (!padded) {
       int sum = 0;
       for (const int8_t weight : rounded) sum += weight;
@@ -78,13 +129,52 @@ void FoldBatchNorms(Graph& graph, Weights& weights) {
     const std::span kernel(weights.at(layer.name + kKernel).values);
     std::vector<float>& bias = weights.at(layer.name + kBias).values;
     const size_t taps = kernel.size() / conv->channels;
+    std::vector<float> expected = MeansOf(graph, weights, conv->residual.value_or(0));
+    expected.resize(conv->channels);
     for (int channel = 0; channel < conv->channels; ++channel) {
+      expected[channel] =
+          MeanOutput(expected[channel] + bias[channel], std::abs(gain[channel]), conv->relu);
       const auto factor =
           static_cast<float>(gain[channel] / std::sqrt(variance[channel] + kBatchNormEpsilon));
       for (float& weight : kernel.subspan(channel * taps, taps)) weight *= factor;
       bias[channel] -= mean[channel] * factor;
     }
+    weights[layer.name + kExpected] = {{conv->channels}, expected};
     conv->batch_norm = false;
+  }
+}
+
+void EqualizeChannels(const Graph& graph, Weights& weights) {
+  constexpr float kMaxRatio =
+      8;  // A channel that was nearly silent in calibration may not be later.
+  for (Value value = 1; value < std::ssize(graph.layers); ++value) {
+    const Layer& layer = graph.layers[value - 1];
+    const auto* conv = std::get_if<Conv>(&layer.op);
+    const Layer* reader = SoleReader(graph, value);
+    if (conv == nullptr || conv->residual || reader == nullptr) continue;
+    const Conv& next = std::get<Conv>(reader->op);
+
+    const std::vector<float>& lows = weights.at(layer.name + kLow).values;
+    const std::vector<float>& highs = weights.at(layer.name + kHigh).values;
+    std::vector<float> factors(conv->channels);
+    for (int c = 0; c < conv->channels; ++c) factors[c] = std::max({highs[c], -lows[c], kTiny});
+    const float widest = std::ranges::max(factors);
+    // The reader's kernel loses the precision that its input gains, so they meet halfway.
+    for (float& factor : factors) factor = std::sqrt(std::min(widest / factor, kMaxRatio));
+
+    for (const char* suffix : {kKernel, kBias, kLow, kHigh, kExpected}) {
+      const auto tensor = weights.find(layer.name + suffix);
+      if (tensor == weights.end()) continue;
+      std::vector<float>& values = tensor->second.values;
+      const size_t each = values.size() / factors.size();
+      for (size_t c = 0; c < factors.size(); ++c) {
+        for (float& one : std::span(values).subspan(c * each, each)) one *= factors[c];
+      }
+    }
+    ForEachInput(next, weights.at(reader->name + kKernel),
+                 [&](size_t channel, std::span<float> taps) {
+                   for (float& weight : taps) weight /= factors[channel];
+                 });
   }
 }
 
@@ -98,8 +188,9 @@ std::vector<QuantizedConv> Quantize(const Graph& graph, const Weights& weights) 
       continue;
     }
     const bool logits = &layer == &graph.layers.back();
-    const Encoding output = logits ? Encoding{} : OutputEncoding(layer, weights);
+    Encoding output = logits ? Encoding{} : OutputEncoding(layer, weights);
     layers.push_back(QuantizeConv(layer, weights, encodings, output));
+    output.means = MeansOf(graph, weights, static_cast<Value>(encodings.size()));
     encodings.push_back(output);
   }
   return layers;

@@ -15,8 +15,14 @@ namespace sonofold::nn {
 // 2 * 255 * 63 fits, so every instruction set gives the same sums.
 inline constexpr int kMaxQuantizedWeight = 63;
 
-// Merges each batch norm into its convolution's kernel and bias.
+// Merges each batch norm into its convolution's kernel and bias. It leaves an estimate of each
+// channel's mean output, with which Quantize cancels the bias that rounding the kernels adds.
 void FoldBatchNorms(Graph& graph, Weights& weights);
+
+// A value's channels share one step, so a narrow channel gets few levels. This widens such
+// channels, and shrinks the kernels that read them to match. The network computes the same. After
+// folding.
+void EqualizeChannels(const Graph& graph, Weights& weights);
 
 // Every value but the logits is unsigned bytes, and each convolution computes
 //   scale * sum(kernel * (input - input_zero)) + bias + residual_scale * residual,

@@ -188,6 +188,7 @@ std::unique_ptr<Network> MakeOneDnnNetwork(const Graph& graph, const Weights& we
   Graph folded_graph = graph;
   Weights folded = weights;
   FoldBatchNorms(folded_graph, folded);
+  EqualizeChannels(folded_graph, folded);
   return std::make_unique<OneDnnNetwork>(folded_graph, Quantize(folded_graph, folded));
 }
 
