@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(sonofold VERSION 0.1.0 LANGUAGES C CXX)
+project(sonofold VERSION 0.2.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -16,6 +16,12 @@ add_compile_options(-O2 -fno-semantic-interposition -Wall -Wextra -Werror
 add_link_options(LINKER:--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})
 
+option(SONOFOLD_FUZZ "Build for ./run fuzz, with Clang" OFF)
+if(SONOFOLD_FUZZ)
+  add_compile_options(-O1 -g1 -w -fsanitize=address,fuzzer-no-link)
+  add_link_options(-fsanitize=address)
+endif()
+
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
@@ -30,7 +36,7 @@ add_subdirectory(services)
 add_subdirectory(tools)
 add_custom_target(programs)
 add_dependencies(programs sonofold sonofold-aggregator sonofold-classifier sonofold-fold
-                 sonofold-gateway sonofold-preprocess sonofold-train)
+                 sonofold-gateway sonofold-pacs sonofold-preprocess sonofold-train)
 
 enable_testing()
 add_subdirectory(tests)

@@ -15,6 +15,9 @@ dependencies:
   - libprotobuf=6.33
   - libabseil=20260107
   - prometheus-cpp=1.3
+  - dcmtk=3.7
+  - libxml2-devel=2
+  - openjpeg=2.5
   - libjpeg-turbo=3
   - openssl=3
   - libexif=0.6
@@ -24,3 +27,4 @@ dependencies:
   - gtest=1
   - grpcurl=1
   - curl=8
+  - python=3

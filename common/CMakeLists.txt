@@ -23,13 +23,24 @@ sonofold_library(bundle
   SOURCES bundle/bundle.cc bundle/graph_proto.cc
   DEPS model_proto nn_graph sha256)
 sonofold_library(imaging
-  SOURCES imaging/codec.cc imaging/image_header.cc imaging/network_input.cc imaging/phantom.cc
-          imaging/scope.cc
+  SOURCES imaging/codec.cc imaging/colour.cc imaging/image_header.cc imaging/network_input.cc imaging/phantom.cc
+          imaging/scan_area.cc imaging/scope.cc
   DEPS base opencv_core opencv_imgcodecs opencv_imgproc PkgConfig::codecs ${TIFFXX_LIBRARY})
 sonofold_library(lesion
-  SOURCES lesion/crop.cc lesion/inference.cc lesion/measure.cc lesion/messages.cc
-          lesion/overlay.cc lesion/region.cc lesion/vote.cc
+  SOURCES lesion/crop.cc lesion/inference.cc lesion/look.cc lesion/measure.cc lesion/messages.cc
+          lesion/overlay.cc lesion/region.cc lesion/search.cc lesion/tracker.cc lesion/vote.cc
   DEPS api_proto imaging)
+
+sonofold_library(dicom
+  SOURCES dicom/frame_splitter.cc dicom/header.cc dicom/jpeg2000.cc dicom/palette.cc
+          dicom/pixels.cc dicom/regions.cc dicom/samples.cc dicom/subject.cc dicom/toolkit.cc
+  DEPS imaging DCMTK::dcmjpeg DCMTK::dcmjpls openjp2)
+sonofold_library(scan SOURCES scan/scan.cc DEPS dicom)
+sonofold_library(results
+  SOURCES results/capture.cc results/origin.cc results/report.cc results/results.cc
+          results/segmentation.cc
+  DEPS dicom lesion sha256 DCMTK::dcmsr)
+target_compile_definitions(results PRIVATE SONOFOLD_VERSION="${PROJECT_VERSION}")
 
 sonofold_library(serving
   SOURCES serving/call.cc serving/health.cc serving/metrics.cc serving/remote.cc

@@ -1,10 +1,15 @@
-sonofold_library(preprocessor SOURCES preprocess/preprocessor.cc DEPS bundle internal_proto lesion)
+sonofold_library(preprocessor SOURCES preprocess/preprocessor.cc DEPS bundle internal_proto lesion scan)
 sonofold_library(fold SOURCES fold/fold.cc DEPS bundle internal_proto lesion serving)
 sonofold_library(aggregator SOURCES aggregator/aggregator.cc DEPS bundle internal_proto lesion)
 sonofold_library(classifier SOURCES classifier/classifier.cc DEPS bundle internal_proto lesion)
 sonofold_library(gateway
-  SOURCES gateway/backends.cc gateway/findings.cc gateway/gateway.cc gateway/question.cc
-  DEPS api_grpc bundle internal_proto lesion serving)
+  SOURCES gateway/analysis.cc gateway/backends.cc gateway/clip.cc gateway/clip_findings.cc
+          gateway/extras.cc gateway/fan_out.cc gateway/findings.cc gateway/gateway.cc
+          gateway/outliner.cc gateway/question.cc
+  DEPS api_grpc bundle internal_proto results serving)
+sonofold_library(api_client
+  SOURCES gateway/clip_upload.cc gateway/remote_api.cc
+  DEPS api_grpc dicom serving)
 sonofold_library(embedded
   SOURCES embedded/embedded_server.cc
   DEPS aggregator classifier fold gateway nn_engines preprocessor)
@@ -16,3 +21,9 @@ sonofold_program(sonofold-aggregator SOURCES aggregator/main.cc DEPS aggregator 
 sonofold_program(sonofold-classifier
   SOURCES classifier/main.cc
   DEPS classifier internal_grpc nn_engines serving)
+
+sonofold_library(pacs
+  SOURCES pacs/bridge_metrics.cc pacs/courier.cc pacs/listener.cc pacs/receiver.cc pacs/sender.cc
+          pacs/spool.cc pacs/tls.cc
+  DEPS api_client DCMTK::dcmtls)
+sonofold_program(sonofold-pacs SOURCES pacs/main.cc DEPS pacs)

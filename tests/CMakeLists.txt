@@ -30,3 +30,11 @@ foreach(suite Accuracy Cli Cluster Demo Programs Serve Train)
   add_test(NAME end_to_end_${suite} COMMAND end_to_end_tests --gtest_filter=*${suite}*.*)
 endforeach()
 set_tests_properties(end_to_end_Accuracy PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
+
+foreach(suite input scope clips results pacs guide)
+  add_test(NAME outside_${suite}
+           COMMAND ${PROJECT_SOURCE_DIR}/.env-checks/bin/pytest -q -rs -p no:cacheprovider
+                   ${CMAKE_CURRENT_SOURCE_DIR}/outside/test_${suite}.py)
+endforeach()
+
+add_subdirectory(fuzz)

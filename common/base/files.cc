@@ -1,5 +1,6 @@
 #include "common/base/files.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -17,12 +18,18 @@ namespace fs = std::filesystem;
 absl::StatusOr<std::string> ReadFile(const fs::path& path, uint64_t max_bytes) {
   std::error_code error;
   const uint64_t size = fs::file_size(path, error);
-  if (error) return absl::ErrnoToStatus(error.value(), path.string());
-  if (size > max_bytes) {
+  if (!error && size > max_bytes) {
     return absl::ResourceExhaustedError(absl::StrCat(
         path.string(), ": ", size, " bytes is over the limit of ", max_bytes >> 20, " MiB"));
   }
-  std::string content(size, '\0');
+  return ReadFileStart(path, size);
+}
+
+absl::StatusOr<std::string> ReadFileStart(const fs::path& path, uint64_t bytes) {
+  std::error_code error;
+  const uint64_t size = fs::file_size(path, error);
+  if (error) return absl::ErrnoToStatus(error.value(), path.string());
+  std::string content(std::min(size, bytes), '\0');
   std::ifstream file(path, std::ios::binary);
   if (!file.read(content.data(), std::ssize(content))) {
     return absl::ErrnoToStatus(errno != 0 ? errno : EIO, path.string());
@@ -47,10 +54,18 @@ absl::Status WriteFile(const fs::path& path, std::string_view content, Durabilit
                        std::fflush(file) == 0 &&
                        (durability == Durability::kSurvivesKill || fsync(fileno(file)) == 0);
   if (std::fclose(file) == 0 && written && std::rename(partial.c_str(), path.c_str()) == 0) {
-    return absl::OkStatus();
+    return durability == Durability::kSurvivesKill ? absl::OkStatus()
+                                                   : Sync(path.parent_path() / ".");
   }
   const int cause = errno;
   unlink(partial.c_str());
+  return absl::ErrnoToStatus(cause, path.string());
+}
+
+absl::Status Sync(const fs::path& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int cause = descriptor < 0 || fsync(descriptor) != 0 ? errno : 0;
+  if (descriptor >= 0) close(descriptor);
   return absl::ErrnoToStatus(cause, path.string());
 }
 

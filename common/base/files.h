@@ -16,17 +16,23 @@ namespace sonofold {
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path,
                                      uint64_t max_bytes = std::numeric_limits<uint64_t>::max());
 
+// Its first `bytes`, or all of it if it is shorter.
+absl::StatusOr<std::string> ReadFileStart(const std::filesystem::path& path, uint64_t bytes);
+
 // Reads a file that a person saved, evening out what editors and spreadsheets vary: the byte order
 // mark, line endings and no-break spaces.
 absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& path);
 
 enum class Durability : uint8_t {
   kSurvivesKill,      // Readers see the old content or the new, never a part.
-  kSurvivesPowerCut,  // The same, and the content is on the disk before it takes the name.
+  kSurvivesPowerCut,  // The same, and on return the content and the name are on the disk.
 };
 
 absl::Status WriteFile(const std::filesystem::path& path, std::string_view content,
                        Durability durability = Durability::kSurvivesKill);
+
+// Puts what was written to a file, or the names in a folder, on the disk.
+absl::Status Sync(const std::filesystem::path& path);
 
 absl::Status MakeFolder(const std::filesystem::path& path);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 
@@ -30,8 +31,13 @@ Progress::~Progress() {
 void Progress::Advance(std::string_view detail) {
   const absl::MutexLock lock(mutex_);
   ++done_;
-  const absl::Duration interval = terminal_ ? absl::Milliseconds(100) : absl::Seconds(10);
-  if (absl::Now() - drawn_ >= interval || done_ + skipped_ == total_) Draw(detail);
+  if (done_ + skipped_ == total_) drawn_ = absl::InfinitePast();
+  Draw(detail);
+}
+
+void Progress::Show(std::string_view detail) {
+  const absl::MutexLock lock(mutex_);
+  Draw(detail);
 }
 
 void Progress::Skip(int64_t units) {
@@ -47,14 +53,19 @@ void Progress::Print(std::string_view line, std::ostream& stream) {
 }
 
 void Progress::Draw(std::string_view detail) {
+  if (absl::Now() - drawn_ < (terminal_ ? absl::Milliseconds(100) : absl::Seconds(10))) return;
   drawn_ = absl::Now();
   const int64_t reached = std::min(done_ + skipped_, total_);
-  const absl::Duration left = (drawn_ - start_) / done_ * (total_ - reached);
-  std::cerr << absl::StrFormat("%s%s [%-*s] %d/%d, %s left  %s%s", terminal_ ? kClearLine : "",
-                               title_, kBarWidth, std::string(reached * kBarWidth / total_, '#'),
-                               reached, total_,
-                               absl::FormatDuration(absl::Ceil(left, absl::Seconds(1))),
-                               Printable(detail), terminal_ ? "" : "\n");
+  const std::string left =
+      done_ == 0
+          ? ""
+          : absl::StrCat(", ",
+                         absl::FormatDuration(absl::Ceil(
+                             (drawn_ - start_) / done_ * (total_ - reached), absl::Seconds(1))),
+                         " left");
+  std::cerr << absl::StrFormat("%s%s [%-*s] %d/%d%s  %s%s", terminal_ ? kClearLine : "", title_,
+                               kBarWidth, std::string(reached * kBarWidth / total_, '#'), reached,
+                               total_, left, Printable(detail), terminal_ ? "" : "\n");
 }
 
 std::string Printable(std::string_view text) {

@@ -23,6 +23,9 @@ class Progress {
   // Counts one unit of work. `detail` is shown beside the bar.
   void Advance(std::string_view detail = "");
 
+  // Shows `detail` without counting anything.
+  void Show(std::string_view detail);
+
   // Counts work that an earlier run did, and which so says nothing of this run's pace.
   void Skip(int64_t units);
 
@@ -30,6 +33,7 @@ class Progress {
   void Print(std::string_view line, std::ostream& stream = std::cerr);
 
  private:
+  // Unless it was drawn just now.
   void Draw(std::string_view detail) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::string title_;

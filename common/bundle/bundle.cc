@@ -57,6 +57,12 @@ absl::StatusOr<pb::Manifest> ParseManifest(const std::string& json) {
       !within(classifier.high_specificity_threshold(), 0, 1)) {
     return Invalid("a setting is out of range");
   }
+  if (manifest.has_point_network()) {
+    RETURN_IF_ERROR(About("point_network", CheckEnsemble(manifest.point_network().members(), 2)));
+    if (!within(manifest.point_network().context(), 1, 8)) {
+      return Invalid("point_network: its context is out of range");
+    }
+  }
   return manifest;
 }
 
@@ -135,17 +141,20 @@ absl::Status CheckBundleDestination(const fs::path& folder) {
 }
 
 absl::Status WriteBundle(const fs::path& folder, pb::Manifest manifest,
-                         const std::vector<nn::Weights>& folds,
-                         const std::vector<nn::Weights>& classifiers) {
+                         const BundleWeights& weights) {
   RETURN_IF_ERROR(CheckBundleDestination(folder));
   const fs::path destination = (fs::absolute(folder) / "").lexically_normal().parent_path();
   const fs::path partial = destination.string() + ".partial";
   RETURN_IF_ERROR(MakeFolder(partial));
   manifest.set_format_version(kFormatVersion);
-  RETURN_IF_ERROR(
-      WriteEnsemble(partial, "fold-", folds, *manifest.mutable_segmenter()->mutable_folds()));
-  RETURN_IF_ERROR(WriteEnsemble(partial, "classifier-", classifiers,
+  RETURN_IF_ERROR(WriteEnsemble(partial, "fold-", weights.folds,
+                                *manifest.mutable_segmenter()->mutable_folds()));
+  RETURN_IF_ERROR(WriteEnsemble(partial, "classifier-", weights.classifiers,
                                 *manifest.mutable_classifier()->mutable_members()));
+  if (manifest.has_point_network()) {
+    RETURN_IF_ERROR(WriteEnsemble(partial, "point-", weights.point_networks,
+                                  *manifest.mutable_point_network()->mutable_members()));
+  }
   RETURN_IF_ERROR(WriteManifest(partial, manifest));
   std::error_code error;
   fs::rename(partial, destination, error);

@@ -27,9 +27,12 @@ class Bundle {
   const model::v1::Manifest& manifest() const { return manifest_; }
   const model::v1::Segmenter& segmenter() const { return manifest_.segmenter(); }
   const model::v1::Classifier& classifier() const { return manifest_.classifier(); }
+  const model::v1::PointNetwork& point_network() const { return manifest_.point_network(); }
+  bool has_point_network() const { return manifest_.has_point_network(); }
   int fold_count() const { return segmenter().folds().networks_size(); }
   int fold_side() const { return segmenter().folds().graph().input_side(); }
   int crop_side() const { return classifier().members().graph().input_side(); }
+  int look_side() const { return point_network().members().graph().input_side(); }
 
   // FAILED_PRECONDITION unless `digest` is this bundle's: no answer may mix two bundles.
   absl::Status CheckDigest(std::string_view digest) const;
@@ -50,10 +53,15 @@ class Bundle {
 // Fails if something is already at `folder`: a bundle never replaces anything.
 absl::Status CheckBundleDestination(const std::filesystem::path& folder);
 
+struct BundleWeights {
+  std::vector<nn::Weights> folds;
+  std::vector<nn::Weights> classifiers;
+  std::vector<nn::Weights> point_networks;
+};
+
 // Writes the weights, and `manifest` completed with their checksums. The folder appears whole or
 // not at all.
 absl::Status WriteBundle(const std::filesystem::path& folder, model::v1::Manifest manifest,
-                         const std::vector<nn::Weights>& folds,
-                         const std::vector<nn::Weights>& classifiers);
+                         const BundleWeights& weights);
 
 }  // namespace sonofold

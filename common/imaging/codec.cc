@@ -38,24 +38,6 @@ cv::Mat Oriented(cv::Mat image, std::string_view exif) {
   return image;
 }
 
-// Not through OpenCV, which returns half a JPEG as a success.
-absl::StatusOr<cv::Mat> DecodeJpeg(std::string_view file) {
-  const std::unique_ptr<void, decltype(&tj3Destroy)> owner(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
-  void* jpeg = owner.get();
-  tj3Set(jpeg, TJPARAM_STOPONWARNING, 1);
-  tj3Set(jpeg, TJPARAM_SCANLIMIT, kMaxJpegScans);
-  if (tj3DecompressHeader(jpeg, Bytes(file), file.size()) == 0) {
-    const bool grey = tj3Get(jpeg, TJPARAM_COLORSPACE) == TJCS_GRAY;
-    cv::Mat image(tj3Get(jpeg, TJPARAM_JPEGHEIGHT), tj3Get(jpeg, TJPARAM_JPEGWIDTH),
-                  grey ? CV_8UC1 : CV_8UC3);
-    if (tj3Decompress8(jpeg, Bytes(file), file.size(), image.data, 0,
-                       grey ? TJPF_GRAY : TJPF_BGR) == 0) {
-      return Oriented(image, file);
-    }
-  }
-  return Invalid("the JPEG is truncated or damaged: ", tj3GetErrorStr(jpeg));
-}
-
 absl::StatusOr<cv::Mat> DecodeWithOpenCv(std::string_view file) {
   std::vector<int> kinds;
   std::vector<cv::Mat> metadata;
@@ -77,7 +59,9 @@ absl::StatusOr<cv::Mat> DecodeWithOpenCv(std::string_view file) {
 
 // Grey, BGR or BGRA, of 8 or 16 bits.
 absl::StatusOr<cv::Mat> DecodeSamples(std::string_view file, ImageFormat format) {
-  return format == ImageFormat::kJpeg ? DecodeJpeg(file) : DecodeWithOpenCv(file);
+  if (format != ImageFormat::kJpeg) return DecodeWithOpenCv(file);
+  ASSIGN_OR_RETURN(const cv::Mat image, DecodeJpeg(file));
+  return Oriented(image, file);
 }
 
 double Brightest(const cv::Mat& image) { return cv::norm(image, cv::NORM_INF); }
@@ -104,14 +88,34 @@ cv::Mat OverBlack(const cv::Mat& image) {
 
 absl::StatusOr<cv::Mat> DecodeImage(std::string_view file) {
   ASSIGN_OR_RETURN(const ImageFormat format, CheckImageHeader(file));
-  ASSIGN_OR_RETURN(cv::Mat image, DecodeSamples(file, format));
-  image = OverBlack(image);
-  if (image.depth() == CV_16U) {
-    // 16-bit files often hold 10 or 12 bits.
-    const unsigned full_scale = std::bit_ceil(static_cast<unsigned>(Brightest(image)) + 1) - 1;
-    image.convertTo(image, CV_8U, 255.0 / std::max(full_scale, 255U));
+  ASSIGN_OR_RETURN(const cv::Mat samples, DecodeSamples(file, format));
+  return ToEightBits(OverBlack(samples));
+}
+
+// Not through OpenCV, which returns half a JPEG as a success.
+absl::StatusOr<cv::Mat> DecodeJpeg(std::string_view file) {
+  const std::unique_ptr<void, decltype(&tj3Destroy)> owner(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
+  void* jpeg = owner.get();
+  tj3Set(jpeg, TJPARAM_STOPONWARNING, 1);
+  tj3Set(jpeg, TJPARAM_SCANLIMIT, kMaxJpegScans);
+  if (tj3DecompressHeader(jpeg, Bytes(file), file.size()) == 0) {
+    const bool grey = tj3Get(jpeg, TJPARAM_COLORSPACE) == TJCS_GRAY;
+    cv::Mat image(tj3Get(jpeg, TJPARAM_JPEGHEIGHT), tj3Get(jpeg, TJPARAM_JPEGWIDTH),
+                  grey ? CV_8UC1 : CV_8UC3);
+    if (tj3Decompress8(jpeg, Bytes(file), file.size(), image.data, 0,
+                       grey ? TJPF_GRAY : TJPF_BGR) == 0) {
+      return image;
+    }
   }
-  return image;
+  return Invalid("the JPEG is truncated or damaged: ", tj3GetErrorStr(jpeg));
+}
+
+cv::Mat ToEightBits(const cv::Mat& image) {
+  if (image.depth() == CV_8U) return image;
+  const unsigned full_scale = std::bit_ceil(static_cast<unsigned>(Brightest(image)) + 1) - 1;
+  cv::Mat scaled;
+  image.convertTo(scaled, CV_8U, 255.0 / std::max(full_scale, 255U));
+  return scaled;
 }
 
 absl::StatusOr<cv::Mat> DecodeMaskImage(std::string_view file) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <opencv2/core/types.hpp>
+#include <optional>
 
 namespace sonofold {
 
@@ -16,6 +17,26 @@ struct SourcePoint {
 struct NetworkPoint {
   double x = 0;
   double y = 0;
+};
+
+// The size of a source pixel in millimetres.
+struct Spacing {
+  double x = 0;
+  double y = 0;
+};
+
+// Whether an ultrasound image could have it: 0.001 to 10 mm, and at most four times as long one
+// way.
+inline bool IsPlausible(Spacing spacing) {
+  return spacing.x >= 0.001 && spacing.y >= 0.001 && spacing.x <= 10 && spacing.y <= 10 &&
+         spacing.x <= 4 * spacing.y && spacing.y <= 4 * spacing.x;
+}
+
+// The part of an image that shows one view of the tissue.
+struct ScanArea {
+  cv::Rect box;
+  double pixel_aspect = 1;  // A pixel's height over its width.
+  std::optional<Spacing> spacing;
 };
 
 // Says that the `source` part of an image was resampled onto the `network` part of an input.

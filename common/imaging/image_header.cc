@@ -10,6 +10,7 @@
 #include <sstream>
 #include <tiffio.hxx>
 
+#include "common/base/bytes.h"
 #include "common/base/status.h"
 #include "common/imaging/limits.h"
 
@@ -18,27 +19,11 @@ namespace {
 
 using std::string_view_literals::operator""sv;
 
-absl::Status CheckSize(int64_t width, int64_t height) {
-  if (width < 1 || height < 1) return Invalid("the header is damaged: it declares no pixels");
-  if (width <= kMaxImageSide && height <= kMaxImageSide) return absl::OkStatus();
-  return Invalid(width, " x ", height, " pixels is over the limit of ", kMaxImageSide, " a side");
-}
-
-uint32_t BigEndian(std::string_view bytes) {
-  uint32_t value = 0;
-  for (const unsigned char byte : bytes) value = value << 8 | byte;
-  return value;
-}
-
-uint32_t LittleEndian(std::string_view bytes) {
-  return BigEndian(std::string(bytes.rbegin(), bytes.rend()));
-}
-
 absl::Status CheckPng(std::string_view file) {
   if (file.size() < 24 || file.substr(12, 4) != "IHDR") {
     return Invalid("the PNG's header is truncated or damaged");
   }
-  RETURN_IF_ERROR(CheckSize(BigEndian(file.substr(16, 4)), BigEndian(file.substr(20, 4))));
+  RETURN_IF_ERROR(CheckImageSize(BigEndian(file.substr(16, 4)), BigEndian(file.substr(20, 4))));
   // Each chunk is a length, a type, the data and a checksum.
   for (size_t at = 8; at + 12 <= file.size(); at += size_t{12} + BigEndian(file.substr(at, 4))) {
     const std::string_view type = file.substr(at + 4, 4);
@@ -48,22 +33,13 @@ absl::Status CheckPng(std::string_view file) {
   return Invalid("the PNG is truncated");
 }
 
-absl::Status CheckJpeg(std::string_view file) {
-  const std::unique_ptr<void, decltype(&tj3Destroy)> jpeg(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
-  if (tj3DecompressHeader(jpeg.get(), reinterpret_cast<const unsigned char*>(file.data()),
-                          file.size()) != 0) {
-    return Invalid("the JPEG is truncated or damaged: ", tj3GetErrorStr(jpeg.get()));
-  }
-  return CheckSize(tj3Get(jpeg.get(), TJPARAM_JPEGWIDTH), tj3Get(jpeg.get(), TJPARAM_JPEGHEIGHT));
-}
-
 absl::Status CheckBmp(std::string_view file) {
   if (file.size() < 26) return Invalid("the BMP is truncated");
   const auto field = [&](size_t at, size_t size) -> int64_t {
     return static_cast<int32_t>(LittleEndian(file.substr(at, size)));
   };
-  if (field(14, 4) == 12) return CheckSize(field(18, 2), field(20, 2));  // The OS/2 header.
-  return CheckSize(field(18, 4), std::abs(field(22, 4)));  // Negative when stored top down.
+  if (field(14, 4) == 12) return CheckImageSize(field(18, 2), field(20, 2));  // The OS/2 header.
+  return CheckImageSize(field(18, 4), std::abs(field(22, 4)));  // Negative when stored top down.
 }
 
 absl::Status CheckTiff(std::string_view file) {
@@ -75,9 +51,9 @@ absl::Status CheckTiff(std::string_view file) {
     TIFFGetField(tiff.get(), tag, &absent);
     return absent;
   };
-  RETURN_IF_ERROR(CheckSize(field(TIFFTAG_IMAGEWIDTH, 0), field(TIFFTAG_IMAGELENGTH, 0)));
+  RETURN_IF_ERROR(CheckImageSize(field(TIFFTAG_IMAGEWIDTH, 0), field(TIFFTAG_IMAGELENGTH, 0)));
   RETURN_IF_ERROR(
-      About("a tile", CheckSize(field(TIFFTAG_TILEWIDTH, 1), field(TIFFTAG_TILELENGTH, 1))));
+      About("a tile", CheckImageSize(field(TIFFTAG_TILEWIDTH, 1), field(TIFFTAG_TILELENGTH, 1))));
   while (TIFFReadDirectory(tiff.get()) != 0) {
     const bool thumbnail = (field(TIFFTAG_SUBFILETYPE, 0) & FILETYPE_REDUCEDIMAGE) != 0;
     if (!thumbnail) return Invalid("the TIFF has several pages; send one frame");
@@ -99,21 +75,38 @@ absl::StatusOr<ImageFormat> As(ImageFormat format, const absl::Status& check) {
 
 }  // namespace
 
+absl::Status CheckImageSize(int64_t width, int64_t height) {
+  if (width < 1 || height < 1) return Invalid("the header is damaged: it declares no pixels");
+  if (width <= kMaxImageSide && height <= kMaxImageSide) return absl::OkStatus();
+  return Invalid(width, " x ", height, " pixels is over the limit of ", kMaxImageSide, " a side");
+}
+
+absl::StatusOr<JpegHeader> ReadJpegHeader(std::string_view file) {
+  const std::unique_ptr<void, decltype(&tj3Destroy)> jpeg(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
+  if (tj3DecompressHeader(jpeg.get(), reinterpret_cast<const unsigned char*>(file.data()),
+                          file.size()) != 0) {
+    return Invalid("the JPEG is truncated or damaged: ", tj3GetErrorStr(jpeg.get()));
+  }
+  const JpegHeader header{
+      {tj3Get(jpeg.get(), TJPARAM_JPEGWIDTH), tj3Get(jpeg.get(), TJPARAM_JPEGHEIGHT)},
+      tj3Get(jpeg.get(), TJPARAM_SUBSAMP) != TJSAMP_444};
+  RETURN_IF_ERROR(CheckImageSize(header.size.width, header.size.height));
+  return header;
+}
+
 absl::StatusOr<ImageFormat> CheckImageHeader(std::string_view file) {
   static std::once_flag once;
   std::call_once(once, SilenceDecoders);
   if (file.empty()) return Invalid("the file is empty");
-  // Before the others: a DICOM file's preamble may hold a TIFF header.
-  if (file.size() >= 132 && file.substr(128, 4) == "DICM") {
-    return Invalid("DICOM is not supported; send PNG, JPEG, BMP or TIFF");
-  }
   if (file.starts_with("\x89PNG\r\n\x1A\n")) return As(ImageFormat::kPng, CheckPng(file));
-  if (file.starts_with("\xFF\xD8\xFF")) return As(ImageFormat::kJpeg, CheckJpeg(file));
+  if (file.starts_with("\xFF\xD8\xFF")) {
+    return As(ImageFormat::kJpeg, ReadJpegHeader(file).status());
+  }
   if (file.starts_with("BM")) return As(ImageFormat::kBmp, CheckBmp(file));
   if (file.starts_with("II*\0"sv) || file.starts_with("MM\0*"sv)) {
     return As(ImageFormat::kTiff, CheckTiff(file));
   }
-  return Invalid("not an image in a supported format: PNG, JPEG, BMP or TIFF");
+  return Invalid("not an image in a supported format: DICOM, PNG, JPEG, BMP or TIFF");
 }
 
 }  // namespace sonofold

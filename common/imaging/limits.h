@@ -6,6 +6,9 @@ namespace sonofold {
 
 inline constexpr int kMaxMessageBytes = 32 << 20;
 inline constexpr int kMaxImageSide = 8192;
+inline constexpr int kMaxClipBytes = 1 << 30;
+inline constexpr int kMaxClipFrames = 10000;
+inline constexpr int kMaxScanAreas = 4;
 // A mask beyond these is speckle or a mistake, and measuring it would take unbounded time.
 inline constexpr int kMaxLesions = 64;
 inline constexpr int kMaxMaskRuns = 1 << 18;

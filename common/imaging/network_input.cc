@@ -6,36 +6,13 @@
 #include "common/nn/graph/graph.h"
 
 namespace sonofold {
-namespace {
 
-bool IsPlain(const cv::Mat& line) {
-  constexpr double kCompressionNoise = 2;
-  double darkest = 0;
-  double brightest = 0;
-  cv::minMaxIdx(line, &darkest, &brightest);
-  return brightest - darkest <= kCompressionNoise;
-}
-
-}  // namespace
-
-cv::Rect FindScanArea(const cv::Mat& grey) {
-  cv::Range rows(0, grey.rows);
-  while (!rows.empty() && IsPlain(grey.row(rows.start))) ++rows.start;
-  while (!rows.empty() && IsPlain(grey.row(rows.end - 1))) --rows.end;
-  if (rows.empty()) return {{}, grey.size()};
-  const cv::Mat band = grey.rowRange(rows);
-  cv::Range columns(0, grey.cols);
-  while (!columns.empty() && IsPlain(band.col(columns.start))) ++columns.start;
-  while (!columns.empty() && IsPlain(band.col(columns.end - 1))) --columns.end;
-  if (columns.empty()) return {{}, grey.size()};
-  return {columns.start, rows.start, columns.size(), rows.size()};
-}
-
-Transform FitToSquare(cv::Rect scan_area, int side, double max_stretch) {
-  const double scale = max_stretch * side / std::max(scan_area.width, scan_area.height);
-  const int width = std::clamp(cvRound(scan_area.width * scale), 1, side);
-  const int height = std::clamp(cvRound(scan_area.height * scale), 1, side);
-  return {scan_area, {(side - width) / 2, (side - height) / 2, width, height}};
+Transform FitToSquare(const ScanArea& area, int side, double max_stretch) {
+  const cv::Size2d shape(area.box.width, area.box.height * area.pixel_aspect);
+  const double scale = max_stretch * side / std::max(shape.width, shape.height);
+  const int width = std::clamp(cvRound(shape.width * scale), 1, side);
+  const int height = std::clamp(cvRound(shape.height * scale), 1, side);
+  return {area.box, {(side - width) / 2, (side - height) / 2, width, height}};
 }
 
 cv::Mat MakeNetworkInput(const cv::Mat& grey, const Transform& transform, int side) {

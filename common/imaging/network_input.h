@@ -8,13 +8,9 @@
 
 namespace sonofold {
 
-// The image without the plain border, of any shade, that screenshots and padding add. The whole
-// image if it is all plain.
-cv::Rect FindScanArea(const cv::Mat& grey);
-
-// Centres `scan_area` in a square of `side`. Its longer side fills the square; its shorter side is
-// stretched by up to `max_stretch`.
-Transform FitToSquare(cv::Rect scan_area, int side, double max_stretch);
+// Centres `area`, in its true shape, in a square of `side`. Its longer side fills the square; its
+// shorter side is stretched by up to `max_stretch`.
+Transform FitToSquare(const ScanArea& area, int side, double max_stretch);
 
 // A square of `side` that holds the transform's part of `grey` as standard scores, and is 0 (that
 // is, nn::kInputZero) round it.

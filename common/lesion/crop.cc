@@ -25,13 +25,14 @@ Transform VisiblePart(cv::Rect window, cv::Rect scan_area, int side) {
 
 }  // namespace
 
-cv::Mat MakeCrop(const cv::Mat& grey, cv::Rect scan_area, const Region& lesion, int side,
+cv::Mat MakeCrop(const cv::Mat& grey, const ScanArea& area, const Region& lesion, int side,
                  double context) {
-  const cv::Rect box = lesion.box & scan_area;
-  const int across = cvRound(context * std::max(box.width, box.height));
-  const cv::Rect window(box.x - (across - box.width) / 2, box.y - (across - box.height) / 2, across,
-                        across);
-  const Transform transform = VisiblePart(window, scan_area, side);
+  const cv::Rect box = lesion.box & area.box;
+  const double across = context * std::max(1.0 * box.width, box.height * area.pixel_aspect);
+  const cv::Size size(cvRound(across), cvRound(across / area.pixel_aspect));
+  const cv::Rect window(box.x - (size.width - box.width) / 2,
+                        box.y - (size.height - box.height) / 2, size.width, size.height);
+  const Transform transform = VisiblePart(window, area.box, side);
   cv::Mat visible = cv::Mat::zeros(transform.source.size(), CV_8U);
   lesion.pixels(box - lesion.box.tl()).copyTo(visible(box - transform.source.tl()));
 

@@ -4,14 +4,31 @@
 #include <opencv2/imgproc.hpp>
 
 namespace sonofold {
+namespace {
 
-cv::Mat MarkLesions(const nn::Network& fold, std::span<const uint8_t> input) {
-  const std::vector<float> logits = fold.Run(input);
-  const int side = cvRound(std::sqrt(input.size()));
+cv::Mat Enlarged(const std::vector<float>& logits, int side) {
   cv::Mat enlarged;
   cv::resize(cv::Mat(logits).reshape(1, cvRound(std::sqrt(logits.size()))), enlarged, {side, side},
              0, 0, cv::INTER_LINEAR);
-  return enlarged > 0;
+  return enlarged;
+}
+
+}  // namespace
+
+cv::Mat MarkLesions(const nn::Network& fold, std::span<const uint8_t> input) {
+  return Enlarged(fold.Run(input), cvRound(std::sqrt(input.size()))) > 0;
+}
+
+cv::Mat LesionChances(const Networks& members, std::span<const uint8_t> input, int side) {
+  cv::Mat sum = cv::Mat::zeros(side, side, CV_32F);
+  for (const auto& member : members) {
+    cv::Mat odds_against;
+    cv::exp(-Enlarged(member->Run(input), side), odds_against);
+    sum += 1 / (1 + odds_against);
+  }
+  cv::Mat chances;
+  sum.convertTo(chances, CV_8U, 255.0 / static_cast<double>(members.size()));
+  return chances;
 }
 
 double MalignancyLogit(const nn::Network& classifier, std::span<const uint8_t> crop) {

@@ -3,15 +3,23 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <opencv2/core/mat.hpp>
 #include <span>
+#include <vector>
 
 #include "common/nn/graph/network.h"
 
 namespace sonofold {
 
+using Networks = std::vector<std::unique_ptr<nn::Network>>;
+
 // One fold's opinion: a 0/255 mask of the size of its square input.
 cv::Mat MarkLesions(const nn::Network& fold, std::span<const uint8_t> input);
+
+// The point networks' joint opinion of a look: a square of `side`, from 0 for "clear" to 255 for
+// "the lesion at the point".
+cv::Mat LesionChances(const Networks& members, std::span<const uint8_t> input, int side);
 
 // One classifier's opinion of a crop, before calibration.
 double MalignancyLogit(const nn::Network& classifier, std::span<const uint8_t> crop);

@@ -9,6 +9,15 @@
 namespace sonofold {
 namespace {
 
+// Chords are found where pixels are square: y is multiplied by the pixel aspect.
+using Points = std::vector<cv::Point2d>;
+
+Points Squared(const Contour& contour, double pixel_aspect) {
+  Points points;
+  for (const cv::Point& point : contour) points.emplace_back(point.x, point.y * pixel_aspect);
+  return points;
+}
+
 struct Chord {
   cv::Point2d start;
   cv::Point2d end;
@@ -16,12 +25,10 @@ struct Chord {
   double length() const { return cv::norm(end - start); }
 };
 
-Chord LongestChord(const Contour& contour) {
-  std::vector<cv::Point> hull;  // On a pixel grid it has few corners: under 1,500 at any size.
-  cv::convexHull(contour, hull);
+Chord LongestChord(const Points& hull) {
   Chord longest{hull[0], hull[0]};
-  for (const cv::Point& a : hull) {
-    for (const cv::Point& b : hull) {
+  for (const cv::Point2d& a : hull) {
+    for (const cv::Point2d& b : hull) {
       const Chord chord{a, b};
       if (chord.length() > longest.length()) longest = chord;
     }
@@ -30,7 +37,7 @@ Chord LongestChord(const Contour& contour) {
 }
 
 // Slices the boundary across `axis`, a pixel at a time, and takes the widest slice.
-Chord WidestAcross(const Chord& axis, const Contour& contour) {
+Chord WidestAcross(const Chord& axis, const Points& contour) {
   if (axis.length() == 0) return axis;
   const cv::Point2d along = (axis.end - axis.start) / axis.length();
   const cv::Point2d across(-along.y, along.x);
@@ -39,8 +46,8 @@ Chord WidestAcross(const Chord& axis, const Contour& contour) {
     double high = -HUGE_VAL;
   };
   std::vector<Slice> slices(cvRound(axis.length()) + 1);
-  for (const cv::Point& point : contour) {
-    const cv::Point2d offset = cv::Point2d(point) - axis.start;
+  for (const cv::Point2d& point : contour) {
+    const cv::Point2d offset = point - axis.start;
     Slice& slice = slices[std::clamp<int>(cvRound(offset.dot(along)), 0, cvRound(axis.length()))];
     slice.low = std::min(slice.low, offset.dot(across));
     slice.high = std::max(slice.high, offset.dot(across));
@@ -53,8 +60,11 @@ Chord WidestAcross(const Chord& axis, const Contour& contour) {
 
 v1::Point PointAt(cv::Point2d point) { return ToMessage(SourcePoint{point.x, point.y}); }
 
-v1::Axis AxisOf(const Chord& chord) {
+v1::Axis AxisOf(Chord chord, const ScanArea& area) {
   v1::Axis axis;
+  if (area.spacing) axis.set_length_mm(chord.length() * area.spacing->x);
+  chord.start.y /= area.pixel_aspect;
+  chord.end.y /= area.pixel_aspect;
   *axis.mutable_start() = PointAt(chord.start);
   *axis.mutable_end() = PointAt(chord.end);
   axis.set_length_px(chord.length());
@@ -76,22 +86,29 @@ std::vector<cv::Point> Corners(const Contour& contour) {
 
 }  // namespace
 
-v1::Lesion Measure(const Region& region, cv::Rect scan_area, cv::Size image_size) {
+v1::Lesion Measure(const Region& region, const ScanArea& area, cv::Size image_size) {
   v1::Lesion lesion;
   for (const cv::Point& corner : Corners(region.contour)) *lesion.add_contour() = PointAt(corner);
   *lesion.mutable_box() = ToMessage(region.box);
   *lesion.mutable_mask() = EncodeMask(region.pixels, region.box.tl(), image_size);
   lesion.set_area_px(region.area);
+  if (area.spacing) {
+    *lesion.mutable_spacing() = ToMessage(*area.spacing);
+    lesion.set_area_mm2(region.area * area.spacing->x * area.spacing->y);
+  }
 
   const cv::Moments moments = cv::moments(region.pixels, /*binaryImage=*/true);
   *lesion.mutable_centre() =
       PointAt({region.box.x + moments.m10 / moments.m00, region.box.y + moments.m01 / moments.m00});
 
-  const Chord longest = LongestChord(region.contour);
-  *lesion.mutable_longest_axis() = AxisOf(longest);
-  *lesion.mutable_perpendicular_axis() = AxisOf(WidestAcross(longest, region.contour));
+  Contour hull;  // On a pixel grid it has few corners: under 1,500 at any size.
+  cv::convexHull(region.contour, hull);
+  const Chord longest = LongestChord(Squared(hull, area.pixel_aspect));
+  *lesion.mutable_longest_axis() = AxisOf(longest, area);
+  *lesion.mutable_perpendicular_axis() =
+      AxisOf(WidestAcross(longest, Squared(region.contour, area.pixel_aspect)), area);
 
-  const cv::Rect interior = scan_area + cv::Point(1, 1) - cv::Size(2, 2);
+  const cv::Rect interior = area.box + cv::Point(1, 1) - cv::Size(2, 2);
   lesion.set_cut_off((region.box & interior) != region.box);
   return lesion;
 }

@@ -17,6 +17,19 @@ absl::Status CheckRunCount(int runs) {
 
 }  // namespace
 
+Lesions LesionsIn(const Lesions& lesions, int frame) {
+  Lesions found;
+  for (const v1::Lesion& lesion : lesions) {
+    if (lesion.frame() == frame) *found.Add() = lesion;
+  }
+  return found;
+}
+
+void WithholdVerdict(v1::Lesion& lesion, std::string_view reason) {
+  lesion.set_verdict(v1::VERDICT_NOT_ASSESSED);
+  lesion.set_reason(reason);
+}
+
 v1::Mask EncodeMask(const cv::Mat& mask) {
   const cv::Rect marked = cv::boundingRect(mask);
   return EncodeMask(marked.empty() ? cv::Mat() : mask(marked), marked.tl(), mask.size());
@@ -98,12 +111,26 @@ v1::Point ToMessage(SourcePoint point) {
   return message;
 }
 
+v1::Spacing ToMessage(Spacing spacing) {
+  v1::Spacing message;
+  message.set_x_mm(spacing.x);
+  message.set_y_mm(spacing.y);
+  return message;
+}
+
+Spacing FromMessage(const v1::Spacing& spacing) { return {spacing.x_mm(), spacing.y_mm()}; }
+
 cv::Rect FromMessage(const v1::Box& box) { return {box.x(), box.y(), box.width(), box.height()}; }
 
 SourcePoint FromMessage(const v1::Point& point) { return {point.x(), point.y()}; }
 
 std::string ToBytes(const cv::Mat& image) {
   return {image.ptr<char>(), image.total() * image.elemSize()};
+}
+
+absl::StatusOr<cv::Mat> ViewBytes(std::string_view field, cv::Size size) {
+  if (std::ssize(field) != size.area()) return absl::InternalError("a service sent no pixels");
+  return cv::Mat(size, CV_8U, const_cast<char*>(field.data()));
 }
 
 absl::StatusOr<std::span<const uint8_t>> NetworkBytes(std::string_view field, int size) {

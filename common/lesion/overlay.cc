@@ -6,7 +6,6 @@
 
 #include "absl/strings/str_format.h"
 #include "common/imaging/network_input.h"
-#include "common/lesion/messages.h"
 
 namespace sonofold {
 namespace {
@@ -47,11 +46,21 @@ void DrawLesion(cv::Mat& picture, const v1::Lesion& lesion, double scale) {
   std::vector<cv::Point> contour;
   std::ranges::transform(lesion.contour(), std::back_inserter(contour), at);
   cv::polylines(picture, contour, /*isClosed=*/true, colour, weight, cv::LINE_AA);
-  Label(picture, VerdictText(lesion), cv::boundingRect(contour).tl() - cv::Point(0, 8 * weight),
-        colour);
+  const cv::Rect box = cv::boundingRect(contour);
+  Label(picture, VerdictText(lesion), {box.x, box.y - 8 * weight}, colour);
+  Label(picture, SizeText(lesion), {box.x, box.br().y + 14 + picture.cols / 80}, colour);
 }
 
 }  // namespace
+
+std::string SizeText(const v1::Lesion& lesion) {
+  const v1::Axis& longest = lesion.longest_axis();
+  const v1::Axis& across = lesion.perpendicular_axis();
+  return (lesion.cut_off() ? "at least " : "") +
+         (longest.has_length_mm()
+              ? absl::StrFormat("%.1f x %.1f mm", longest.length_mm(), across.length_mm())
+              : absl::StrFormat("%.0f x %.0f px", longest.length_px(), across.length_px()));
+}
 
 std::string VerdictText(const v1::Lesion& lesion) {
   if (lesion.verdict() == v1::VERDICT_UNSPECIFIED) return "";

@@ -5,11 +5,12 @@
 #include <opencv2/core/mat.hpp>
 #include <string>
 
-#include "sonofold/v1/sonofold.pb.h"
+#include "common/lesion/messages.h"
 
 namespace sonofold {
 
-using Lesions = google::protobuf::RepeatedPtrField<v1::Lesion>;
+// Such as "12.3 x 8.1 mm", or "at least 140 x 92 px" for one that is cut off and has no spacing.
+std::string SizeText(const v1::Lesion& lesion);
 
 // Such as "possibly benign 0.04". Empty for a lesion that was not classified.
 std::string VerdictText(const v1::Lesion& lesion);
@@ -17,8 +18,8 @@ std::string VerdictText(const v1::Lesion& lesion);
 // "no lesion found" or "not assessed". Empty if lesions were found.
 std::string OutcomeText(v1::Outcome outcome);
 
-// The scan in BGR with each lesion's outline, axes and verdict, and the research notice. It is
-// shrunk if a side is over 2,048 pixels.
+// The scan in BGR with each lesion's outline, axes, size and verdict, and the research notice. It
+// is shrunk if a side is over 2,048 pixels.
 cv::Mat DrawOverlay(const cv::Mat& grey, v1::Outcome outcome, const Lesions& lesions);
 
 }  // namespace sonofold

@@ -5,11 +5,12 @@
 
 namespace sonofold {
 
-std::vector<Contour> FindContours(const cv::Mat& mask) {
+std::vector<Contour> FindContours(const cv::Mat& mask, cv::Point origin) {
   std::vector<Contour> contours;
   const cv::Rect marked = cv::boundingRect(mask);
   if (marked.empty()) return contours;
-  cv::findContours(mask(marked), contours, cv::RETR_EXTERNAL, cv::CHAIN_APPROX_NONE, marked.tl());
+  cv::findContours(mask(marked), contours, cv::RETR_EXTERNAL, cv::CHAIN_APPROX_NONE,
+                   marked.tl() + origin);
   return contours;
 }
 
@@ -28,6 +29,32 @@ std::vector<Region> FillContours(std::vector<Contour> contours, double min_area)
 
 std::vector<Region> FindRegions(const cv::Mat& mask, double min_area) {
   return FillContours(FindContours(mask), min_area);
+}
+
+std::optional<Region> RegionAt(std::vector<Region> regions, SourcePoint point, cv::Size view) {
+  const double reach = 0.02 * std::max(view.width, view.height);
+  const auto distance_outside = [&](const Region& region) {
+    return -cv::pointPolygonTest(region.contour, cv::Point2d(point.x, point.y), true);
+  };
+  const auto nearest = std::ranges::min_element(regions, {}, distance_outside);
+  if (nearest == regions.end() || distance_outside(*nearest) > reach) return std::nullopt;
+  return std::move(*nearest);
+}
+
+cv::Mat Depth(const Region& region) {
+  cv::Mat framed;
+  cv::copyMakeBorder(region.pixels, framed, 1, 1, 1, 1, cv::BORDER_CONSTANT | cv::BORDER_ISOLATED);
+  cv::Mat depth;
+  cv::distanceTransform(framed, depth, cv::DIST_L2, cv::DIST_MASK_3);
+  return depth({{1, 1}, region.box.size()});
+}
+
+SourcePoint PointWithin(const Region& region, double share, Random& random) {
+  const cv::Mat depth = Depth(region);
+  std::vector<cv::Point> deep;
+  cv::findNonZero(depth >= share * cv::norm(depth, cv::NORM_INF), deep);
+  const cv::Point point = deep[random.Between(0, static_cast<int>(deep.size()) - 1)];
+  return {1.0 * region.box.x + point.x, 1.0 * region.box.y + point.y};
 }
 
 cv::Mat PaintRegions(std::span<const Region> regions, cv::Size size) {

@@ -11,12 +11,12 @@ int VotesNeeded(double threshold, int voters) {
   return std::max(1, static_cast<int>(std::ceil(threshold * voters - kRounding)));
 }
 
-cv::Mat VoteMap(std::span<const cv::Mat> masks, const Transform& transform, cv::Size image_size) {
+cv::Mat VoteMap(std::span<const cv::Mat> masks, const Transform& transform) {
   cv::Mat votes = cv::Mat::zeros(transform.network.size(), CV_8U);
   for (const cv::Mat& mask : masks) votes += mask(transform.network) & 1;
   votes *= 255.0 / static_cast<double>(masks.size());
-  cv::Mat map = cv::Mat::zeros(image_size, CV_8U);
-  cv::resize(votes, map(transform.source), transform.source.size(), 0, 0, cv::INTER_LINEAR);
+  cv::Mat map;
+  cv::resize(votes, map, transform.source.size(), 0, 0, cv::INTER_LINEAR);
   return map;
 }
 

@@ -15,9 +15,9 @@ inline constexpr double kDefaultVoteThreshold = 0.5;
 // at 0.5, five of ten are enough.
 int VotesNeeded(double threshold, int voters);
 
-// The share of the folds that marked each source pixel: 0 for none, 255 for all, interpolated
-// between network pixels, and 0 outside the scan area. `masks` are 0/255, at the network's size.
-cv::Mat VoteMap(std::span<const cv::Mat> masks, const Transform& transform, cv::Size image_size);
+// The share of the folds that marked each pixel of the scan area: 0 for none, 255 for all, and
+// interpolated between network pixels. `masks` are 0/255, at the network's size.
+cv::Mat VoteMap(std::span<const cv::Mat> masks, const Transform& transform);
 
 // 255 where `vote_map` has enough votes, else 0.
 cv::Mat Elect(const cv::Mat& vote_map, double threshold, int voters);

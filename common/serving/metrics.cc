@@ -54,6 +54,8 @@ absl::StatusOr<int> Metrics::Expose(const std::string& address) {
   return families_->exposer->GetListeningPorts().at(0);
 }
 
+prometheus::Registry& Metrics::registry() { return *families_->registry; }
+
 void Metrics::RecordCall(const std::string& method, absl::StatusCode code, absl::Duration time) {
   Observe(families_->calls, {{"method", method}, {"code", absl::StatusCodeToString(code)}}, time);
 }

@@ -8,6 +8,10 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 
+namespace prometheus {
+class Registry;
+}
+
 namespace sonofold {
 
 class Metrics {
@@ -19,6 +23,9 @@ class Metrics {
 
   // Serves /metrics at HOST:PORT, and returns the port, which is a free one if PORT is 0.
   absl::StatusOr<int> Expose(const std::string& address);
+
+  // For a program with metrics of its own.
+  prometheus::Registry& registry();
 
   void RecordCall(const std::string& method, absl::StatusCode code, absl::Duration time);
   void RecordStage(const std::string& stage, absl::Duration time);

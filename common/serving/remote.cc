@@ -37,6 +37,10 @@ struct Flight {
 
 }  // namespace
 
+absl::Status FromGrpc(const grpc::Status& status) {
+  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+}
+
 struct Replicas::Pool {
   std::vector<std::shared_ptr<grpc::Channel>> channels;
   std::atomic<size_t> turn = 0;
@@ -53,6 +57,8 @@ Replicas::Replicas(const std::vector<std::string>& addresses) : pool_(std::make_
   for (const std::string& address : addresses) pool_->channels.push_back(OpenChannel(address));
 }
 
+std::shared_ptr<grpc::Channel> Replicas::NextChannel() const { return pool_->Next(); }
+
 void Replicas::Send(const std::string& method, const Call& call, const Message& request,
                     Message& response, absl::AnyInvocable<void(absl::Status)> done) const {
   const auto flight = std::make_shared<Flight>();
@@ -63,11 +69,8 @@ void Replicas::Send(const std::string& method, const Call& call, const Message& 
     if (const auto alive = weak.lock()) alive->context.TryCancel();
   });
   grpc::TemplatedGenericStubCallback<Message, Message>(pool_->Next())
-      .UnaryCall(
-          &flight->context, method, {}, &request, &response, [flight](const grpc::Status& status) {
-            flight->done(
-                {static_cast<absl::StatusCode>(status.error_code()), status.error_message()});
-          });
+      .UnaryCall(&flight->context, method, {}, &request, &response,
+                 [flight](const grpc::Status& status) { flight->done(FromGrpc(status)); });
 }
 
 std::string MethodPath(const google::protobuf::Descriptor& request) {

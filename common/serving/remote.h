@@ -9,7 +9,14 @@
 #include "common/serving/call.h"
 #include "google/protobuf/message.h"
 
+namespace grpc {
+class Channel;
+class Status;
+}  // namespace grpc
+
 namespace sonofold {
+
+absl::Status FromGrpc(const grpc::Status& status);
 
 // One channel to each replica of a service. Calls take the replicas in turn, passing over those
 // known to be down; a DNS name counts for all its addresses. Thread-safe, and cheap to copy.
@@ -21,6 +28,9 @@ class Replicas {
   // Passes on the call's id, deadline and cancellation. The messages must live until `done`.
   void Send(const std::string& method, const Call& call, const google::protobuf::Message& request,
             google::protobuf::Message& response, absl::AnyInvocable<void(absl::Status)> done) const;
+
+  // For calls that Send cannot make.
+  std::shared_ptr<grpc::Channel> NextChannel() const;
 
  private:
   struct Pool;

@@ -5,16 +5,16 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
-#include <semaphore.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "absl/log/globals.h"
 #include "absl/log/log.h"
+#include "absl/strings/strip.h"
 #include "common/base/progress.h"
 #include "common/imaging/limits.h"
 #include "common/serving/health.h"
+#include "common/serving/stop_signal.h"
 
 namespace sonofold {
 namespace {
@@ -22,46 +22,10 @@ namespace {
 constexpr int kMaxStreamsPerConnection = 256;
 constexpr int kMaxHealthAndReflectionThreads = 64;
 
-// Lets the main thread sleep until SIGTERM or SIGINT.
-class StopSignal {
- public:
-  StopSignal() {
-    sem_init(&received_, 0, 0);
-    for (const int number : {SIGTERM, SIGINT}) {
-      std::signal(number, [](int) { sem_post(&received_); });
-    }
-  }
-
-  // Whether one came within `patience`.
-  static bool Wait(absl::Duration patience) {
-    const timespec until = absl::ToTimespec(absl::Now() + patience);
-    return sem_timedwait(&received_, &until) == 0;
-  }
-
- private:
-  static inline sem_t received_;
-};
-
-// Owns itself: gRPC says when the call is over.
-class Reactor final : public grpc::ServerUnaryReactor {
- public:
-  std::stop_token cancellation() const { return stop_.get_token(); }
-
- private:
-  void OnCancel() override { stop_.request_stop(); }
-  void OnDone() override { delete this; }
-
-  std::stop_source stop_;
-};
-
 std::string_view OfferedId(const grpc::CallbackServerContext& context) {
   const auto found = context.client_metadata().find(kRequestIdKey);
   if (found == context.client_metadata().end()) return "";
   return {found->second.data(), found->second.size()};
-}
-
-std::string WithPort(const std::string& address, int port) {
-  return absl::StrCat(address.substr(0, address.rfind(':')), ":", port);
 }
 
 }  // namespace
@@ -129,31 +93,29 @@ void Runtime::Drain() {
   server_.reset();
 }
 
-grpc::ServerUnaryReactor* Runtime::Admit(grpc::CallbackServerContext* context,
-                                         std::string_view method,
-                                         absl::FunctionRef<void(const Call&, Finish)> start) {
-  auto* reactor = new Reactor;
-  const Call call{.request_id = RequestId(OfferedId(*context)),
-                  .deadline = std::min(absl::FromChrono(context->deadline()),
-                                       absl::Now() + absl::Seconds(options_.max_call_seconds)),
-                  .cancellation = reactor->cancellation()};
-  context->AddTrailingMetadata(kRequestIdKey, call.request_id);
+Call Runtime::NewCall(grpc::CallbackServerContext& context, std::stop_token cancellation) {
+  Call call{.request_id = RequestId(OfferedId(context)),
+            .deadline = absl::FromChrono(context.deadline()),
+            .cancellation = std::move(cancellation)};
+  context.AddTrailingMetadata(kRequestIdKey, call.request_id);
+  return call;
+}
 
-  Finish finish = [this, reactor, call, method](const absl::Status& status) {
-    --calls_in_progress_;
-    metrics_.RecordCall(std::string(method), status.code(), absl::Now() - call.arrival);
-    LOG_IF(WARNING, !status.ok()) << method << " " << call.request_id << ": "
-                                  << Printable(status.ToString());
-    // The two libraries number their codes alike.
-    reactor->Finish({static_cast<grpc::StatusCode>(status.code()), std::string(status.message())});
-  };
-  if (++calls_in_progress_ > options_.max_calls) {
-    finish(absl::ResourceExhaustedError(
-        absl::StrCat("the server is busy with ", options_.max_calls, " calls; try again")));
-  } else {
-    start(call, std::move(finish));
-  }
-  return reactor;
+absl::Status Runtime::Admit() {
+  if (++calls_in_progress_ <= options_.max_calls) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the server is busy with ", options_.max_calls, " calls; try again"));
+}
+
+grpc::Status Runtime::Release(std::string_view request_name, const Call& call,
+                              const absl::Status& status) {
+  --calls_in_progress_;
+  const std::string method(absl::StripSuffix(request_name, "Request"));
+  metrics_.RecordCall(method, status.code(), absl::Now() - call.arrival);
+  LOG_IF(WARNING, !status.ok()) << method << " " << call.request_id << ": "
+                                << Printable(status.ToString());
+  // The two libraries number their codes alike.
+  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
 }
 
 }  // namespace sonofold

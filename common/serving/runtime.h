@@ -15,10 +15,10 @@
 #include <memory>
 #include <string>
 
-#include "absl/strings/strip.h"
 #include "common/serving/call.h"
 #include "common/serving/metrics.h"
 #include "common/serving/server_options.h"
+#include "common/serving/stream_reactor.h"
 #include "common/serving/worker_pool.h"
 
 namespace grpc {
@@ -55,21 +55,54 @@ class Runtime {
   grpc::ServerUnaryReactor* Answer(grpc::CallbackServerContext* context, const Request& request,
                                    Response* response,
                                    const Endpoint<Request, Response>& endpoint) {
-    const std::string_view method = absl::StripSuffix(Request::descriptor()->name(), "Request");
-    return Admit(context, method, [&](const Call& call, Finish finish) {
-      endpoint(call, request)
-          .Then([response, finish = std::move(finish)](absl::StatusOr<Response> result) {
-            if (result.ok()) *response = std::move(*result);
-            finish(result.status());
+    auto* reactor = new UnaryReactor;
+    Call call = NewCall(*context, reactor->cancellation());
+    call.deadline =
+        std::min(call.deadline, call.arrival + absl::Seconds(options_.max_call_seconds));
+    const absl::Status admitted = Admit();
+    (admitted.ok() ? endpoint(call, request) : Ready<Response>(admitted))
+        .Then([=, this](absl::StatusOr<Response> result) {
+          if (result.ok()) *response = std::move(*result);
+          reactor->Finish(Release(Request::descriptor()->name(), call, result.status()));
+        });
+    return reactor;
+  }
+
+  // The same for a call of streams, which may last for as long as they keep moving.
+  template <typename Request, typename Response>
+  grpc::ServerBidiReactor<Request, Response>* Converse(
+      grpc::CallbackServerContext* context, const StreamEndpoint<Request, Response>& endpoint) {
+    auto* reactor =
+        StreamReactor<Request, Response>::Start(context, absl::Seconds(options_.max_call_seconds));
+    const Call call = NewCall(*context, reactor->cancellation());
+    const absl::Status admitted = Admit();
+    (admitted.ok() ? endpoint(call, reactor->stream()) : Ready<bool>(admitted))
+        .Then([=, this](const absl::StatusOr<bool>& result) {
+          reactor->WhenSent([=, this] {
+            reactor->Finish(Release(Request::descriptor()->name(), call, result.status()));
           });
-    });
+        });
+    return reactor;
   }
 
  private:
-  using Finish = std::function<void(const absl::Status&)>;
+  // Owns itself: gRPC says when the call is over.
+  class UnaryReactor final : public grpc::ServerUnaryReactor {
+   public:
+    std::stop_token cancellation() const { return stop_.get_token(); }
 
-  grpc::ServerUnaryReactor* Admit(grpc::CallbackServerContext* context, std::string_view method,
-                                  absl::FunctionRef<void(const Call&, Finish)> start);
+   private:
+    void OnCancel() override { stop_.request_stop(); }
+    void OnDone() override { delete this; }
+
+    std::stop_source stop_;
+  };
+
+  static Call NewCall(grpc::CallbackServerContext& context, std::stop_token cancellation);
+
+  // Every Admit, failed or not, needs a Release, which also logs and times the call.
+  absl::Status Admit();
+  grpc::Status Release(std::string_view request_name, const Call& call, const absl::Status& status);
 
   const ServerOptions options_;
   Metrics metrics_;

@@ -14,6 +14,8 @@ bool IsLoopback(const std::string& host) {
   return host == "localhost" || host == "[::1]";
 }
 
+}  // namespace
+
 absl::Status CheckAddress(const std::string& address, bool insecure) {
   const size_t colon = address.rfind(':');
   uint32_t port = 0;
@@ -26,7 +28,9 @@ absl::Status CheckAddress(const std::string& address, bool insecure) {
                  "authenticated; add --insecure if the network is trusted");
 }
 
-}  // namespace
+std::string WithPort(const std::string& address, int port) {
+  return absl::StrCat(address.substr(0, address.rfind(':')), ":", port);
+}
 
 void ProcessOptions::AddFlags(CommandLine& command) {
   command.Setting("--bundle", &bundle, "The model bundle's folder");
@@ -40,7 +44,8 @@ void ServerOptions::AddFlags(CommandLine& command) {
   command.Setting("--insecure", &insecure, "Allow listening beyond loopback, in plain text");
   command.Setting("--max-calls", &max_calls, "Calls in progress at once; more are refused");
   command.Range("--max-calls", 1, 100000);
-  command.Setting("--max-call-seconds", &max_call_seconds, "The longest that a call may take");
+  command.Setting("--max-call-seconds", &max_call_seconds,
+                  "The longest that a call may take, or a clip stand still");
   command.Range("--max-call-seconds", 1, 86400);
   command.Setting("--drain-delay-seconds", &drain_delay_seconds,
                   "After SIGTERM, how long to take new calls while health says NOT_SERVING");

@@ -10,6 +10,12 @@
 
 namespace sonofold {
 
+// Fails unless `address` is HOST:PORT, and on loopback or allowed by `insecure`.
+absl::Status CheckAddress(const std::string& address, bool insecure);
+
+// `address` with the port that it really got.
+std::string WithPort(const std::string& address, int port);
+
 // What every process that answers requests needs, server or not.
 struct ProcessOptions {
   std::filesystem::path bundle = ShippedPath("models/default");

@@ -5,11 +5,11 @@
 
 #include "common/base/status.h"
 #include "common/imaging/codec.h"
+#include "common/imaging/image_header.h"
 #include "common/imaging/limits.h"
 #include "common/imaging/phantom.h"
+#include "common/lesion/layout.h"
 #include "common/lesion/measure.h"
-#include "common/lesion/messages.h"
-#include "common/lesion/placement.h"
 #include "common/lesion/vote.h"
 
 namespace sonofold {
@@ -17,33 +17,57 @@ namespace {
 
 namespace pb = internal::v1;
 
-// How far outside its outline a point still means a lesion, as a share of the scan's longer side.
-constexpr double kPointReach = 0.02;
+using AllBallots = google::protobuf::RepeatedPtrField<pb::Ballots>;
 
 absl::StatusOr<cv::Mat> DecodeMaskOfSize(const v1::Mask& mask, cv::Size size) {
   RETURN_IF_ERROR(CheckMaskSize({mask.width(), mask.height()}, size));
   return DecodeMask(mask);
 }
 
-std::vector<Region> RegionAt(std::vector<Region> regions, SourcePoint point, cv::Rect scan_area) {
-  const auto distance_outside = [&](const Region& region) {
-    return -cv::pointPolygonTest(region.contour, cv::Point2d(point.x, point.y), true);
-  };
-  const auto nearest = std::ranges::min_element(regions, {}, distance_outside);
-  const double reach = kPointReach * std::max(scan_area.width, scan_area.height);
-  if (nearest == regions.end() || distance_outside(*nearest) > reach) return {};
-  return {std::move(*nearest)};
+absl::Status CheckLayout(const pb::Layout& layout) {
+  if (layout.frames().empty()) return Invalid("the image has no frames");
+  return CheckImageSize(layout.width(), layout.height());
 }
 
-pb::Outline Describe(const std::vector<Region>& regions, const pb::Placement& placement) {
+// At the source's size, and 0 outside the frames.
+absl::StatusOr<cv::Mat> CountVotes(const Bundle& bundle, const pb::Layout& layout,
+                                   const AllBallots& ballots) {
+  if (ballots.size() != layout.frames_size()) return Invalid("each frame needs its ballots");
+  cv::Mat votes = cv::Mat::zeros(ImageSize(layout), CV_8U);
+  for (int i = 0; i < ballots.size(); ++i) {
+    if (ballots[i].masks().empty() || ballots[i].masks_size() > bundle.fold_count()) {
+      return Invalid("a vote needs one mask from each voting fold");
+    }
+    std::vector<cv::Mat> masks;
+    for (const v1::Mask& mask : ballots[i].masks()) {
+      ASSIGN_OR_RETURN(masks.emplace_back(),
+                       DecodeMaskOfSize(mask, {bundle.fold_side(), bundle.fold_side()}));
+    }
+    const Transform transform{FromMessage(layout.frames(i).scan_area()),
+                              FromMessage(layout.frames(i).network_area())};
+    VoteMap(masks, transform).copyTo(votes(transform.source));
+  }
+  return votes;
+}
+
+// `votes` is empty if there was no vote.
+pb::Outline Describe(std::vector<Region> regions, const pb::Layout& layout, const cv::Mat& votes) {
+  std::ranges::stable_sort(regions, std::greater(), &Region::area);
   pb::Outline outline;
   for (const Region& region : regions) {
-    *outline.add_lesions() =
-        Measure(region, FromMessage(placement.scan_area()), ImageSize(placement));
+    const auto frame = std::ranges::max_element(layout.frames(), {}, [&](const pb::Frame& one) {
+      return (FromMessage(one.scan_area()) & region.box).area();
+    });
+    v1::Lesion& lesion = *outline.add_lesions() =
+        Measure(region, AreaOf(*frame), ImageSize(layout));
+    lesion.set_scan_area(static_cast<int>(frame - layout.frames().begin()));
+    if (!votes.empty()) {
+      lesion.set_fold_agreement(cv::mean(votes(region.box), region.pixels)[0] / 255);
+    }
   }
   *outline.mutable_mask() = regions.size() == 1
                                 ? outline.lesions(0).mask()
-                                : EncodeMask(PaintRegions(regions, ImageSize(placement)));
+                                : EncodeMask(PaintRegions(regions, ImageSize(layout)));
   return outline;
 }
 
@@ -51,47 +75,48 @@ pb::Outline Describe(const std::vector<Region>& regions, const pb::Placement& pl
 
 absl::StatusOr<pb::VoteResponse> Aggregator::Vote(const pb::VoteRequest& request) const {
   RETURN_IF_ERROR(bundle_.CheckDigest(request.bundle_digest()));
-  const pb::Placement& placement = request.placement();
-  if (request.masks().empty() || request.masks_size() > bundle_.fold_count() ||
-      std::max(placement.width(), placement.height()) > kMaxImageSide) {
-    return Invalid("a vote needs a mask from each voting fold, and an image within the limits");
+  const pb::Layout& layout = request.layout();
+  RETURN_IF_ERROR(CheckLayout(layout));
+  ASSIGN_OR_RETURN(const cv::Mat votes, CountVotes(bundle_, layout, request.ballots()));
+  std::vector<Region> regions;
+  for (const pb::Frame& frame : layout.frames()) {
+    const cv::Rect area = FromMessage(frame.scan_area());
+    const cv::Mat elected =
+        Elect(votes(area), request.threshold(), request.ballots(0).masks_size());
+    std::ranges::move(FillContours(FindContours(elected, area.tl()),
+                                   bundle_.segmenter().min_lesion_share() * area.area()),
+                      std::back_inserter(regions));
   }
-  std::vector<cv::Mat> masks;
-  for (const v1::Mask& mask : request.masks()) {
-    ASSIGN_OR_RETURN(masks.emplace_back(),
-                     DecodeMaskOfSize(mask, {bundle_.fold_side(), bundle_.fold_side()}));
-  }
-  const Transform transform{FromMessage(placement.scan_area()),
-                            FromMessage(placement.network_area())};
-  const cv::Mat votes = VoteMap(masks, transform, ImageSize(placement));
-  std::vector<Region> regions =
-      FindRegions(Elect(votes, request.threshold(), request.masks_size()),
-                  bundle_.segmenter().min_lesion_share() * transform.source.area());
   if (request.has_point()) {
-    regions = RegionAt(std::move(regions), FromMessage(request.point()), transform.source);
+    std::optional<Region> meant = RegionAt(std::exchange(regions, {}), FromMessage(request.point()),
+                                           FromMessage(layout.frames(0).scan_area()).size());
+    if (meant) regions.push_back(*std::move(meant));
   }
-
   pb::VoteResponse response;
-  pb::Outline& outline = *response.mutable_outline() = Describe(regions, placement);
-  for (int i = 0; i < outline.lesions_size(); ++i) {
-    const double mean_vote = cv::mean(votes(regions[i].box), regions[i].pixels)[0];
-    outline.mutable_lesions(i)->set_fold_agreement(mean_vote / 255);
-  }
-  if (request.want_vote_map()) outline.set_vote_map_png(EncodePng(votes));
+  *response.mutable_outline() = Describe(std::move(regions), layout, votes);
+  if (request.want_vote_map()) response.mutable_outline()->set_vote_map_png(EncodePng(votes));
   return response;
 }
 
 absl::StatusOr<pb::MeasureResponse> Aggregator::Measure(const pb::MeasureRequest& request) const {
   RETURN_IF_ERROR(bundle_.CheckDigest(request.bundle_digest()));
-  ASSIGN_OR_RETURN(const cv::Mat mask,
-                   DecodeMaskOfSize(request.mask(), ImageSize(request.placement())));
-  std::vector<Contour> contours = FindContours(mask);
+  const pb::Layout& layout = request.layout();
+  RETURN_IF_ERROR(CheckLayout(layout));
+  std::vector<Contour> contours;
+  for (const v1::Mask& coded : request.masks()) {
+    ASSIGN_OR_RETURN(const cv::Mat mask, DecodeMaskOfSize(coded, ImageSize(layout)));
+    std::ranges::move(FindContours(mask), std::back_inserter(contours));
+  }
   if (contours.size() > kMaxLesions) {
     return Invalid("the mask has ", contours.size(), " separate parts, over the limit of ",
                    kMaxLesions);
   }
+  cv::Mat votes;
+  if (!request.ballots().empty()) {
+    ASSIGN_OR_RETURN(votes, CountVotes(bundle_, layout, request.ballots()));
+  }
   pb::MeasureResponse response;
-  *response.mutable_outline() = Describe(FillContours(std::move(contours)), request.placement());
+  *response.mutable_outline() = Describe(FillContours(std::move(contours)), layout, votes);
   return response;
 }
 
@@ -99,9 +124,10 @@ absl::Status Aggregator::WarmUp() const {
   const cv::Mat mask = DrawPhantom().mask;
   pb::MeasureRequest request;
   request.set_bundle_digest(bundle_.digest());
-  request.mutable_placement()->set_width(mask.cols);
-  request.mutable_placement()->set_height(mask.rows);
-  *request.mutable_mask() = EncodeMask(mask);
+  request.mutable_layout()->set_width(mask.cols);
+  request.mutable_layout()->set_height(mask.rows);
+  *request.mutable_layout()->add_frames() = MakeFrame({.box = {{}, mask.size()}}, {});
+  *request.add_masks() = EncodeMask(mask);
   return Measure(request).status();
 }
 

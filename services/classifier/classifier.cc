@@ -2,22 +2,43 @@
 
 #include "common/base/parallel.h"
 #include "common/base/status.h"
-#include "common/lesion/inference.h"
 #include "common/lesion/messages.h"
 
 namespace sonofold {
+namespace {
 
 namespace pb = internal::v1;
 
-absl::StatusOr<std::unique_ptr<Classifier>> Classifier::Load(const Bundle& bundle,
-                                                             nn::Engine engine, int threads) {
-  const model::v1::Ensemble& ensemble = bundle.classifier().members();
-  std::vector<std::unique_ptr<nn::Network>> members(ensemble.networks_size());
+absl::StatusOr<Networks> LoadAll(const Bundle& bundle, const model::v1::Ensemble& ensemble,
+                                 nn::Engine engine, int threads) {
+  Networks members(ensemble.networks_size());
   RETURN_IF_ERROR(ParallelFor(ensemble.networks_size(), threads, [&](int i) {
     ASSIGN_OR_RETURN(members[i], bundle.Load(ensemble, i, engine));
     return absl::OkStatus();
   }));
-  return std::make_unique<Classifier>(bundle, std::move(members));
+  return members;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Classifier>> Classifier::Load(const Bundle& bundle,
+                                                             nn::Engine engine, int threads) {
+  ASSIGN_OR_RETURN(Networks point_network,
+                   LoadAll(bundle, bundle.point_network().members(), engine, threads));
+  ASSIGN_OR_RETURN(Networks members,
+                   LoadAll(bundle, bundle.classifier().members(), engine, threads));
+  return std::make_unique<Classifier>(bundle, std::move(point_network), std::move(members));
+}
+
+absl::StatusOr<pb::LookResponse> Classifier::Look(const pb::LookRequest& request) const {
+  RETURN_IF_ERROR(bundle_.CheckDigest(request.bundle_digest()));
+  if (point_network_.empty()) return Invalid("the bundle has no point network");
+  const int side = bundle_.look_side();
+  ASSIGN_OR_RETURN(const std::span<const uint8_t> input,
+                   NetworkBytes(request.input(), 2 * side * side));
+  pb::LookResponse response;
+  response.set_chances(ToBytes(LesionChances(point_network_, input, side)));
+  return response;
 }
 
 absl::StatusOr<pb::ScoreResponse> Classifier::Score(const pb::ScoreRequest& request) const {

@@ -1,22 +1,24 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "common/bundle/bundle.h"
+#include "common/lesion/inference.h"
 #include "sonofold/internal/v1/internal.pb.h"
 
 namespace sonofold {
 
-// The bundle's malignancy networks and their calibration. Thread-safe.
+// The bundle's point network, and its malignancy networks with their calibration. Thread-safe.
 class Classifier {
  public:
   static absl::StatusOr<std::unique_ptr<Classifier>> Load(const Bundle& bundle, nn::Engine engine,
                                                           int threads);
 
-  Classifier(const Bundle& bundle, std::vector<std::unique_ptr<nn::Network>> members)
-      : bundle_(bundle), members_(std::move(members)) {}
+  Classifier(const Bundle& bundle, Networks point_network, Networks members)
+      : bundle_(bundle), point_network_(std::move(point_network)), members_(std::move(members)) {}
+
+  absl::StatusOr<internal::v1::LookResponse> Look(const internal::v1::LookRequest& request) const;
 
   absl::StatusOr<internal::v1::ScoreResponse> Score(
       const internal::v1::ScoreRequest& request) const;
@@ -27,7 +29,8 @@ class Classifier {
   int crop_bytes() const { return 2 * bundle_.crop_side() * bundle_.crop_side(); }
 
   const Bundle& bundle_;
-  std::vector<std::unique_ptr<nn::Network>> members_;
+  Networks point_network_;
+  Networks members_;
 };
 
 }  // namespace sonofold

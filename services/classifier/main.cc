@@ -13,6 +13,13 @@ class Service final : public pb::Classifier::CallbackService {
   Service(Runtime& runtime, const Classifier& classifier)
       : runtime_(runtime), classifier_(classifier) {}
 
+  grpc::ServerUnaryReactor* Look(grpc::CallbackServerContext* context,
+                                 const pb::LookRequest* request,
+                                 pb::LookResponse* response) override {
+    return runtime_.Answer(context, *request, response,
+                           runtime_.workers().Bind(classifier_, &Classifier::Look));
+  }
+
   grpc::ServerUnaryReactor* Score(grpc::CallbackServerContext* context,
                                   const pb::ScoreRequest* request,
                                   pb::ScoreResponse* response) override {
@@ -39,7 +46,8 @@ absl::Status Serve(const ServerOptions& options, const std::string& engine_name)
 }  // namespace sonofold
 
 int main(int argc, char** argv) {
-  sonofold::CommandLine command("sonofold-classifier", "Scores lesions for the gateway.");
+  sonofold::CommandLine command("sonofold-classifier",
+                                "Outlines single lesions and scores them for the gateway.");
   std::string engine = sonofold::nn::kDefaultEngine;
   sonofold::nn::AddEngineFlag(command, engine);
   sonofold::ServerOptions options;

@@ -34,6 +34,7 @@ class AllServices final : public EmbeddedServer {
     Backends backends{.preprocess = workers.Bind(preprocessor_, &Preprocessor::Preprocess),
                       .vote = workers.Bind(aggregator_, &Aggregator::Vote),
                       .measure = workers.Bind(aggregator_, &Aggregator::Measure),
+                      .look = workers.Bind(*classifier_, &Classifier::Look),
                       .score = workers.Bind(*classifier_, &Classifier::Score)};
     for (const auto& fold : folds_) backends.folds.push_back(workers.Bind(*fold, &Fold::Mark));
     gateway_ = std::make_unique<Gateway>(bundle_, std::move(backends), workers, runtime_.metrics());

@@ -43,6 +43,7 @@ absl::StatusOr<Backends> ConnectBackends(const BackendAddresses& addresses, cons
   ConnectService(backends.vote, "aggregator", aggregator);
   ConnectService(backends.measure, "aggregator", aggregator);
   ASSIGN_OR_RETURN(const Replicas classifier, ReplicasOf("--classifier", addresses.classifier));
+  ConnectService(backends.look, "classifier", classifier);
   ConnectService(backends.score, "classifier", classifier);
 
   std::vector<std::vector<std::string>> by_fold(bundle.fold_count());

@@ -17,6 +17,7 @@ struct Backends {
   std::vector<Endpoint<internal::v1::MarkRequest, internal::v1::MarkResponse>> folds;
   Endpoint<internal::v1::VoteRequest, internal::v1::VoteResponse> vote;
   Endpoint<internal::v1::MeasureRequest, internal::v1::MeasureResponse> measure;
+  Endpoint<internal::v1::LookRequest, internal::v1::LookResponse> look;
   Endpoint<internal::v1::ScoreRequest, internal::v1::ScoreResponse> score;
 };
 

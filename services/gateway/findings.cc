@@ -5,12 +5,10 @@
 #include <opencv2/core.hpp>
 
 #include "common/base/status.h"
-#include "common/imaging/codec.h"
-#include "common/imaging/scope.h"
+#include "common/imaging/colour.h"
 #include "common/lesion/crop.h"
+#include "common/lesion/layout.h"
 #include "common/lesion/measure.h"
-#include "common/lesion/messages.h"
-#include "common/lesion/placement.h"
 
 namespace sonofold {
 namespace {
@@ -20,15 +18,6 @@ namespace pb = internal::v1;
 constexpr int kMinLesionSide = 8;
 // The largest lesion in the training data covers 58% of its scan. More is an inverted mask.
 constexpr double kMaxLesionShare = 0.8;
-
-// A view of the frame's pixels, only for reading.
-absl::StatusOr<cv::Mat> GreyOf(const pb::Frame& frame) {
-  const cv::Size size = ImageSize(frame.placement());
-  if (std::ssize(frame.grey()) != size.area()) {
-    return absl::InternalError("the frame has no pixels");
-  }
-  return cv::Mat(size, CV_8U, const_cast<char*>(frame.grey().data()));
-}
 
 std::optional<std::string> WhyNotAssessable(const Region& lesion, cv::Rect scan_area,
                                             const cv::Mat& colour) {
@@ -51,30 +40,37 @@ bool NotAssessed(const v1::Lesion& lesion) { return lesion.verdict() == v1::VERD
 
 }  // namespace
 
-absl::StatusOr<pb::ScoreRequest> CropLesions(const pb::Frame& frame, const Bundle& bundle,
-                                             Lesions& lesions) {
-  ASSIGN_OR_RETURN(const cv::Mat grey, GreyOf(frame));
-  cv::Mat colour;
-  if (frame.has_colour()) {
-    ASSIGN_OR_RETURN(colour, DecodeMask(frame.colour()));
+std::string WhyNotAnalysable(const Question& question, const pb::PreprocessResponse& image) {
+  if (!image.out_of_scope().empty()) return image.out_of_scope();
+  if (question.point && !AreaAt(image.layout(), FromMessage(*question.point))) {
+    return "the point lies outside the scan";
   }
-  const cv::Rect scan_area = FromMessage(frame.placement().scan_area());
+  return "";
+}
+
+absl::StatusOr<pb::ScoreRequest> CropLesions(const pb::PreprocessResponse& image,
+                                             const Bundle& bundle, Lesions& lesions) {
+  ASSIGN_OR_RETURN(const cv::Mat grey, GreyOf(image));
   pb::ScoreRequest request;
   request.set_bundle_digest(bundle.digest());
   for (v1::Lesion& lesion : lesions) {
+    const ScanArea area = AreaOf(image.layout().frames(lesion.scan_area()));
+    cv::Mat colour;
+    if (!image.colours().empty()) {
+      ASSIGN_OR_RETURN(colour, DecodeMask(image.colours(lesion.scan_area())));
+    }
     const Region region = RegionOf(lesion);
-    if (const std::optional<std::string> why = WhyNotAssessable(region, scan_area, colour)) {
-      lesion.set_verdict(v1::VERDICT_NOT_ASSESSED);
-      lesion.set_reason(*why);
+    if (const std::optional<std::string> why = WhyNotAssessable(region, area.box, colour)) {
+      WithholdVerdict(lesion, *why);
     } else {
-      request.add_crops(ToBytes(
-          MakeCrop(grey, scan_area, region, bundle.crop_side(), bundle.classifier().context())));
+      request.add_crops(
+          ToBytes(MakeCrop(grey, area, region, bundle.crop_side(), bundle.classifier().context())));
     }
   }
   return request;
 }
 
-absl::Status ApplyScores(const pb::ScoreResponse& scores, double threshold, Lesions& lesions) {
+absl::Status ApplyScores(const pb::ScoreResponse& scores, Lesions& lesions) {
   int next = 0;
   for (v1::Lesion& lesion : lesions) {
     if (NotAssessed(lesion)) continue;
@@ -83,35 +79,35 @@ absl::Status ApplyScores(const pb::ScoreResponse& scores, double threshold, Lesi
       return absl::InternalError("the classifier gave no score for a lesion");
     }
     lesion.set_malignancy_score(scores.scores(next++));
-    lesion.set_verdict(lesion.malignancy_score() >= threshold ? v1::VERDICT_POSSIBLY_MALIGNANT
-                                                              : v1::VERDICT_POSSIBLY_BENIGN);
   }
   return absl::OkStatus();
 }
 
-void Conclude(const Question& question, const pb::Frame& frame, v1::ClassifyResponse& reply) {
-  if (!frame.out_of_scope().empty()) {
+void Conclude(const Question& question, const std::string& out_of_scope,
+              v1::ClassifyResponse& reply) {
+  for (v1::Lesion& lesion : *reply.mutable_lesions()) {
+    if (!lesion.has_malignancy_score()) continue;
+    lesion.set_verdict(lesion.malignancy_score() >= question.score_threshold
+                           ? v1::VERDICT_POSSIBLY_MALIGNANT
+                           : v1::VERDICT_POSSIBLY_BENIGN);
+  }
+  if (!out_of_scope.empty()) {
     reply.set_outcome(v1::OUTCOME_NOT_ASSESSED);
-    reply.set_reason(frame.out_of_scope());
+    reply.set_reason(out_of_scope);
   } else if (reply.lesions().empty() && question.mask) {
     reply.set_outcome(v1::OUTCOME_NOT_ASSESSED);
     reply.set_reason("the mask marks nothing");
   } else if (reply.lesions().empty()) {
     reply.set_outcome(v1::OUTCOME_NO_LESION_FOUND);
-    reply.set_reason(absl::StrCat("the folds outlined nothing",
-                                  question.point ? " at the point" : "",
+    reply.set_reason(absl::StrCat("nothing was outlined", question.point ? " at the point" : "",
                                   "; that does not rule a lesion out"));
   } else if (std::ranges::all_of(reply.lesions(), NotAssessed)) {
     reply.set_outcome(v1::OUTCOME_NOT_ASSESSED);
     reply.set_reason(reply.lesions(0).reason());
   } else {
     reply.set_outcome(v1::OUTCOME_LESIONS_FOUND);
+    reply.clear_reason();
   }
-}
-
-absl::StatusOr<std::string> OverlayPng(const pb::Frame& frame, const v1::ClassifyResponse& reply) {
-  ASSIGN_OR_RETURN(const cv::Mat grey, GreyOf(frame));
-  return EncodePng(DrawOverlay(grey, reply.outcome(), reply.lesions()));
 }
 
 }  // namespace sonofold

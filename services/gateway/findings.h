@@ -6,25 +6,25 @@
 
 #include "absl/status/statusor.h"
 #include "common/bundle/bundle.h"
-#include "common/lesion/overlay.h"
+#include "common/lesion/messages.h"
 #include "services/gateway/question.h"
 #include "sonofold/internal/v1/internal.pb.h"
 
 namespace sonofold {
 
+// Why the question cannot be answered on this image at all. Empty if it can.
+std::string WhyNotAnalysable(const Question& question,
+                             const internal::v1::PreprocessResponse& image);
+
 // Marks the lesions that cannot be judged as not assessed, and returns a crop of each of the rest.
-absl::StatusOr<internal::v1::ScoreRequest> CropLesions(const internal::v1::Frame& frame,
-                                                       const Bundle& bundle, Lesions& lesions);
+absl::StatusOr<internal::v1::ScoreRequest> CropLesions(
+    const internal::v1::PreprocessResponse& image, const Bundle& bundle, Lesions& lesions);
 
-// Gives the lesions that were cropped their scores and verdicts.
-absl::Status ApplyScores(const internal::v1::ScoreResponse& scores, double threshold,
-                         Lesions& lesions);
+// Gives the lesions that were cropped their scores.
+absl::Status ApplyScores(const internal::v1::ScoreResponse& scores, Lesions& lesions);
 
-// Sets the reply's outcome and reason from its lesions.
-void Conclude(const Question& question, const internal::v1::Frame& frame,
+// Sets the verdicts from the scores, and from those the reply's outcome and reason.
+void Conclude(const Question& question, const std::string& out_of_scope,
               v1::ClassifyResponse& reply);
-
-absl::StatusOr<std::string> OverlayPng(const internal::v1::Frame& frame,
-                                       const v1::ClassifyResponse& reply);
 
 }  // namespace sonofold

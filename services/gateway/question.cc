@@ -29,62 +29,96 @@ absl::StatusOr<std::vector<int>> VotingFolds(const v1::VoteOptions& vote, const 
   return folds;
 }
 
-// The fields that both kinds of request have.
-template <typename Request>
-absl::StatusOr<Question> CommonPart(Request& request, const Bundle& bundle) {
-  if (request.ByteSizeLong() > kMaxMessageBytes) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the request is over the limit of ", kMaxMessageBytes >> 20, " MiB"));
+absl::StatusOr<v1::Method> ChooseMethod(v1::Method asked, const v1::VoteOptions& vote,
+                                        bool has_point, const Bundle& bundle) {
+  if (!v1::Method_IsValid(asked)) return Invalid("there is no method ", static_cast<int>(asked));
+  if (!bundle.has_point_network()) {
+    if (asked == v1::METHOD_UNSPECIFIED || asked == v1::METHOD_VOTE) return v1::METHOD_VOTE;
+    return Invalid(v1::Method_Name(asked), " needs a point network, which the bundle lacks");
   }
-  if (request.image().data().empty()) return Invalid("image: the file is empty");
-  const v1::VoteOptions& vote = request.vote();
-  Question question{
-      .image = std::move(*request.mutable_image()),
-      .vote_threshold = vote.has_threshold() ? vote.threshold() : kDefaultVoteThreshold,
-      .extras = request.extras()};
+  if (asked == v1::METHOD_POINT_NETWORK && !has_point) {
+    return Invalid("METHOD_POINT_NETWORK needs a point");
+  }
+  if (asked != v1::METHOD_UNSPECIFIED) return asked;
+  if (has_point) return v1::METHOD_POINT_NETWORK;
+  return vote.has_threshold() || !vote.folds().empty() ? v1::METHOD_VOTE : v1::METHOD_SECOND_LOOK;
+}
+
+// The options that every kind of request has. `question` holds its image and point already.
+template <typename Options>
+absl::StatusOr<Question> WithOptions(Question question, const Options& options,
+                                     const Bundle& bundle) {
+  if (question.image.has_spacing() && !IsPlausible(FromMessage(question.image.spacing()))) {
+    return Invalid("spacing: x_mm and y_mm must be from 0.001 to 10, and within a factor of 4");
+  }
+  const v1::VoteOptions& vote = options.vote();
+  question.extras = options.extras();
+  question.vote_threshold = vote.has_threshold() ? vote.threshold() : kDefaultVoteThreshold;
   if (std::isnan(question.vote_threshold) || question.vote_threshold <= 0 ||
       question.vote_threshold > 1) {
     return Invalid("vote.threshold is ", question.vote_threshold,
                    "; it must be above 0 and at most 1");
   }
   ASSIGN_OR_RETURN(question.folds, About("vote.folds", VotingFolds(vote, bundle)));
+  ASSIGN_OR_RETURN(question.method,
+                   ChooseMethod(options.method(), vote, question.point.has_value(), bundle));
+  return question;
+}
+
+// What Segment and Classify share.
+template <typename Request>
+absl::StatusOr<Question> AboutOneImage(Request& request, const Bundle& bundle) {
+  if (request.ByteSizeLong() > kMaxMessageBytes) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the request is over the limit of ", kMaxMessageBytes >> 20, " MiB"));
+  }
+  if (request.image().data().empty()) return Invalid("image: the file is empty");
+  Question question{.image = std::move(*request.mutable_image())};
   if (request.has_point()) {
     if (!std::isfinite(request.point().x()) || !std::isfinite(request.point().y())) {
       return Invalid("the point's x and y must be finite numbers");
     }
     question.point = request.point();
   }
+  return WithOptions(std::move(question), request, bundle);
+}
+
+absl::StatusOr<Question> WithScoring(Question question, v1::OperatingPoint point,
+                                     const Bundle& bundle) {
+  if (!v1::OperatingPoint_IsValid(point)) {
+    return Invalid("there is no operating_point ", static_cast<int>(point));
+  }
+  const bool specific = point == v1::OPERATING_POINT_HIGH_SPECIFICITY;
+  question.classify = true;
+  question.operating_point = specific ? point : v1::OPERATING_POINT_HIGH_SENSITIVITY;
+  question.score_threshold = specific ? bundle.classifier().high_specificity_threshold()
+                                      : bundle.classifier().high_sensitivity_threshold();
   return question;
 }
 
 }  // namespace
 
 absl::StatusOr<Question> MakeQuestion(v1::SegmentRequest request, const Bundle& bundle) {
-  return CommonPart(request, bundle);
+  return AboutOneImage(request, bundle);
 }
 
 absl::StatusOr<Question> MakeQuestion(v1::ClassifyRequest request, const Bundle& bundle) {
-  ASSIGN_OR_RETURN(Question question, CommonPart(request, bundle));
+  ASSIGN_OR_RETURN(Question question, AboutOneImage(request, bundle));
   if (request.has_mask()) {
     RETURN_IF_ERROR(CheckMask(request.mask()));
     question.mask = std::move(*request.mutable_mask());
   }
   if (request.has_mask_image()) question.mask_image = std::move(*request.mutable_mask_image());
+  if (question.mask || question.mask_image) question.method = v1::METHOD_UNSPECIFIED;
+  return WithScoring(std::move(question), request.operating_point(), bundle);
+}
 
-  question.classify = true;
-  switch (request.operating_point()) {
-    case v1::OPERATING_POINT_UNSPECIFIED:
-    case v1::OPERATING_POINT_HIGH_SENSITIVITY:
-      question.operating_point = v1::OPERATING_POINT_HIGH_SENSITIVITY;
-      question.score_threshold = bundle.classifier().high_sensitivity_threshold();
-      return question;
-    case v1::OPERATING_POINT_HIGH_SPECIFICITY:
-      question.operating_point = v1::OPERATING_POINT_HIGH_SPECIFICITY;
-      question.score_threshold = bundle.classifier().high_specificity_threshold();
-      return question;
-    default:
-      return Invalid("there is no operating_point ", static_cast<int>(request.operating_point()));
-  }
+absl::StatusOr<Question> MakeQuestion(const v1::ClipOptions& options, const Bundle& bundle) {
+  Question question;
+  if (options.has_spacing()) *question.image.mutable_spacing() = options.spacing();
+  ASSIGN_OR_RETURN(question, WithOptions(std::move(question), options, bundle));
+  if (options.outline_only()) return question;
+  return WithScoring(std::move(question), options.operating_point(), bundle);
 }
 
 absl::Status CheckTarget(const Question& question, cv::Size image_size) {

@@ -1,8 +1,9 @@
-// A Segment or Classify request, checked and with its defaults filled in.
+// A request, checked and with its defaults filled in.
 
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -14,12 +15,14 @@ namespace sonofold {
 
 struct Question {
   v1::Image image;
+  std::optional<std::string> clip_frame;  // If set, `image` is only the clip's header.
   // At most one of these three.
   std::optional<v1::Point> point;
   std::optional<v1::Mask> mask;
   std::optional<v1::Image> mask_image;
 
-  std::vector<int> folds;  // In rising order.
+  v1::Method method = v1::METHOD_UNSPECIFIED;  // Unspecified only with a mask.
+  std::vector<int> folds;                      // In rising order.
   double vote_threshold = 0;
   v1::Extras extras;
 
@@ -31,6 +34,8 @@ struct Question {
 // These check all that can be checked without decoding the image.
 absl::StatusOr<Question> MakeQuestion(v1::SegmentRequest request, const Bundle& bundle);
 absl::StatusOr<Question> MakeQuestion(v1::ClassifyRequest request, const Bundle& bundle);
+// For every frame of a clip. It has no image yet.
+absl::StatusOr<Question> MakeQuestion(const v1::ClipOptions& options, const Bundle& bundle);
 
 // The rest: that the point or mask fits the image.
 absl::Status CheckTarget(const Question& question, cv::Size image_size);

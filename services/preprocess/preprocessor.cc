@@ -2,40 +2,45 @@
 
 #include "common/base/status.h"
 #include "common/imaging/codec.h"
+#include "common/imaging/colour.h"
 #include "common/imaging/network_input.h"
 #include "common/imaging/phantom.h"
 #include "common/imaging/scope.h"
-#include "common/lesion/messages.h"
+#include "common/lesion/layout.h"
+#include "common/scan/scan.h"
 
 namespace sonofold {
 namespace {
 
 namespace pb = internal::v1;
 
-pb::Frame MakeFrame(const Bundle& bundle, const cv::Mat& image,
-                    const pb::PreprocessRequest& request) {
-  const cv::Mat grey = ToGrey(image);
-  const cv::Rect scan_area = FindScanArea(grey);
-  const Transform transform =
-      FitToSquare(scan_area, bundle.fold_side(), bundle.segmenter().max_stretch());
+absl::StatusOr<Scan> Read(const pb::PreprocessRequest& request) {
+  const v1::Image& image = request.image();
+  const auto spacing =
+      image.has_spacing() ? std::optional(FromMessage(image.spacing())) : std::nullopt;
+  if (request.has_clip_frame()) return ReadDicomFrame(image.data(), request.clip_frame(), spacing);
+  return ReadScan(image.data(), {.frame = image.frame(), .spacing = spacing});
+}
 
-  pb::Frame frame;
-  pb::Placement& placement = *frame.mutable_placement();
-  placement.set_width(image.cols);
-  placement.set_height(image.rows);
-  *placement.mutable_scan_area() = ToMessage(transform.source);
-  *placement.mutable_network_area() = ToMessage(transform.network);
-  if (request.want_pixels()) frame.set_grey(ToBytes(grey));
-
-  if (const std::optional<std::string> why = WhyNotBMode(image(scan_area))) {
-    frame.set_out_of_scope("the image does not look like B-mode ultrasound: " + *why);
-    return frame;
+// Adds a frame for each area that looks like B-mode. If none does, says why not.
+void AddFrames(const Bundle& bundle, const Scan& scan, bool want_colour,
+               pb::PreprocessResponse& response) {
+  std::optional<std::string> why_not;
+  for (const ScanArea& area : scan.areas) {
+    why_not = WhyNotBMode(scan.image(area.box));
+    if (why_not) continue;
+    const Transform transform =
+        FitToSquare(area, bundle.fold_side(), bundle.segmenter().max_stretch());
+    *response.mutable_layout()->add_frames() = MakeFrame(area, transform);
+    response.add_network_inputs(
+        ToBytes(MakeNetworkInput(scan.grey, transform, bundle.fold_side())));
+    if (want_colour && scan.image.channels() == 3) {
+      *response.add_colours() = EncodeMask(FindColourFlow(scan.image(area.box)));
+    }
   }
-  frame.set_network_input(ToBytes(MakeNetworkInput(grey, transform, bundle.fold_side())));
-  if (request.want_colour() && image.channels() == 3) {
-    *frame.mutable_colour() = EncodeMask(FindColourFlow(image(scan_area)));
+  if (response.layout().frames().empty()) {
+    response.set_out_of_scope("the image does not look like B-mode ultrasound: " + why_not.value());
   }
-  return frame;
 }
 
 }  // namespace
@@ -43,13 +48,21 @@ pb::Frame MakeFrame(const Bundle& bundle, const cv::Mat& image,
 absl::StatusOr<pb::PreprocessResponse> Preprocessor::Preprocess(
     const pb::PreprocessRequest& request) const {
   RETURN_IF_ERROR(bundle_.CheckDigest(request.bundle_digest()));
-  ASSIGN_OR_RETURN(const cv::Mat image, About("image", DecodeImage(request.image().data())));
+  ASSIGN_OR_RETURN(Scan scan, About("image", Read(request)));
   pb::PreprocessResponse response;
-  *response.mutable_frame() = MakeFrame(bundle_, image, request);
+  response.mutable_layout()->set_width(scan.image.cols);
+  response.mutable_layout()->set_height(scan.image.rows);
+  response.set_frame_count(scan.frame_count);
+  response.set_no_spacing_reason(scan.no_spacing_reason);
+  response.set_out_of_scope(scan.out_of_scope);
+  response.set_dicom_header(std::move(scan.dicom_header));
+  if (request.want_pixels()) response.set_grey(ToBytes(scan.grey));
+  if (scan.out_of_scope.empty()) AddFrames(bundle_, scan, request.want_colour(), response);
+
   if (request.has_mask_image()) {
     ASSIGN_OR_RETURN(const cv::Mat mask,
                      About("mask_image", DecodeMaskImage(request.mask_image().data())));
-    RETURN_IF_ERROR(CheckMaskSize(mask.size(), image.size()));
+    RETURN_IF_ERROR(CheckMaskSize(mask.size(), scan.image.size()));
     ASSIGN_OR_RETURN(*response.mutable_mask(), EncodeCallersMask(mask));
   }
   return response;

@@ -27,13 +27,14 @@ TEST(Accuracy, Int8KeepsItsAccuracyAndMatchesTheReference) {
   for (const char* isa : {"ONEDNN_MAX_CPU_ISA=DEFAULT", "ONEDNN_MAX_CPU_ISA=AVX2"}) {
     SCOPED_TRACE(isa);
     auto tuned = Evaluate({isa});
-    // This guards what the bundle has. The target, 0.885, is not met: see the model card.
-    EXPECT_GE(tuned["busbra"]["mean_dice"], 0.877);
+    EXPECT_GE(tuned["busbra"]["mean_dice"], 0.885);
     EXPECT_GE(tuned["busbra"]["auc"], 0.88);
     EXPECT_GE(tuned["breast"]["mean_dice"], 0.76);
-    for (const char* source : {"busbra", "breast"}) {
+    for (const char* source : {"busbra", "breast", "uclm"}) {
       EXPECT_NEAR(tuned[source]["mean_dice"], reference[source]["mean_dice"], 0.003) << source;
       EXPECT_NEAR(tuned[source]["auc"], reference[source]["auc"], 0.005) << source;
+    }
+    for (const char* source : {"busbra", "breast"}) {
       EXPECT_EQ(tuned[source]["not_assessed"], 0) << source;
     }
   }

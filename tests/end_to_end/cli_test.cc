@@ -89,7 +89,7 @@ TEST_F(CliTest, BenchShowsPercentilesAndThroughput) {
 
 TEST_F(CliTest, EveryCommandHasHelpWithExamples) {
   for (const char* command :
-       {"segment", "classify", "serve", "train", "evaluate", "bench", "phantom"}) {
+       {"segment", "classify", "inspect", "serve", "train", "evaluate", "bench", "phantom"}) {
     EXPECT_THAT(Sonofold({command, "--help"}),
                 Exits(0, std::string("Examples:\n  sonofold ") + command));
   }

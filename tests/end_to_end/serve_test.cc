@@ -21,6 +21,7 @@ TEST_F(ServeTest, OutlinesAndScoresPhantoms) {
   for (const bool irregular : {false, true}) {
     const PhantomOptions options{.irregular = irregular};
     v1::ClassifyRequest request = PhantomRequest(options);
+    request.set_method(v1::METHOD_VOTE);
     request.mutable_extras()->set_overlay(true);
     request.mutable_extras()->set_vote_map(true);
     const v1::ClassifyResponse reply = Classify(address_, request).Wait().value();

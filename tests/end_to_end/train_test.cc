@@ -30,6 +30,11 @@ constexpr const char* kRecipe = R"pb(
       augmentation { zoom_in: 0.2 gamma: 0.2 caliper_chance: 0.2 }
     }
   }
+  point_network {
+    members: 1
+    context: 1.8
+    member { side: 64 steps: 150 batch: 4 learning_rate: 0.01 normal_leniency: 1 }
+  }
   classifier {
     members: 2
     context: 1.4
@@ -72,6 +77,10 @@ TEST_F(TrainTest, LearnsAndIsRepeatableEvenAcrossAKill) {
   EXPECT_EQ(test["images"], 12);
   EXPECT_GT(test["mean_dice"], 0.8);
   EXPECT_GT(test["auc"], 0.9);
+  ASSERT_THAT(RunToEnd(Sonofold("evaluate", {"--bundle=a", "--click", "--out=report"})),
+              Exits(0, ""));
+  EXPECT_GT(nlohmann::json::parse(scratch_.Read("report/summary.json"))["groups"][0]["mean_dice"],
+            0.75);
   EXPECT_THAT(RunToEnd(Sonofold("evaluate", {"--bundle=a", "--split=train"})),
               Exits(1, "line 2: the bundle trained on this patient"));
 
@@ -82,6 +91,11 @@ TEST_F(TrainTest, LearnsAndIsRepeatableEvenAcrossAKill) {
   EXPECT_FALSE(std::filesystem::exists(scratch_ / "b"));
   EXPECT_THAT(RunToEnd(Sonofold("train", {"--out=b"})), Exits(0, "fold-1: resuming after step 40"));
   EXPECT_EQ(scratch_.Read("b/manifest.sha256"), scratch_.Read("a/manifest.sha256"));
+
+  // A network that is trained alone is the one that the whole run makes.
+  EXPECT_THAT(
+      RunToEnd(Sonofold("train", {"--out=c", "--checkpoints=a.checkpoints", "--only=point-0"})),
+      Exits(0, "point-0: resuming after step 150"));
 
   const Finished reseeded = RunToEnd(
       Sonofold("train", {"--out=c", "--checkpoints=a.checkpoints", "--seed=2", "--only=start-0"}));

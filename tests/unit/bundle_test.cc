@@ -26,7 +26,7 @@ class BundleTest : public testing::Test {
     };
     const nn::Weights fold = network(1, *manifest.mutable_segmenter()->mutable_folds());
     const nn::Weights member = network(2, *manifest.mutable_classifier()->mutable_members());
-    return WriteBundle(scratch_ / name, manifest, {fold, fold}, {member});
+    return WriteBundle(scratch_ / name, manifest, {{fold, fold}, {member}});
   }
 
   absl::StatusOr<std::unique_ptr<nn::Network>> LoadFold(const std::string& name) const {
@@ -49,6 +49,11 @@ class BundleTest : public testing::Test {
 TEST_F(BundleTest, WhatIsWrittenRuns) {
   const uint8_t one = nn::kInputZero + 32;
   EXPECT_THAT(LoadFold("a").value()->Run({&one, 1}), ElementsAre(testing::FloatNear(2, 1e-4)));
+}
+
+TEST_F(BundleTest, NeedsNoPointNetwork) {
+  EXPECT_THAT(scratch_.Read("a/manifest.json"), testing::Not(HasSubstr("point_network")));
+  EXPECT_FALSE(Bundle::Open(scratch_ / "a").value().has_point_network());
 }
 
 TEST_F(BundleTest, TheDigestFollowsTheWeights) {

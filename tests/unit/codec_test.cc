@@ -78,7 +78,6 @@ TEST(DecodeImage, ExifOrientationIsAppliedAsViewersDo) {
 TEST(DecodeImage, RefusalsNameTheCause) {
   EXPECT_THAT(DecodeImage(""), IsInvalid("empty"));
   EXPECT_THAT(DecodeImage("%PDF-1.7"), IsInvalid("not an image"));
-  EXPECT_THAT(DecodeImage(std::string(128, '\0') + "DICM"), IsInvalid("DICOM"));
   EXPECT_THAT(DecodeImage(Encode(".tiff", cv::Mat::ones(9, 9, CV_32F))), IsInvalid("16 bits"));
   std::vector<uchar> pages;
   cv::imencodemulti(".tiff", std::vector{Sample().image, Sample().image}, pages);

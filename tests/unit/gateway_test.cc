@@ -8,9 +8,12 @@
 #include "common/imaging/codec.h"
 #include "common/imaging/network_input.h"
 #include "common/imaging/phantom.h"
+#include "common/imaging/scan_area.h"
 #include "common/lesion/messages.h"
 #include "common/lesion/region.h"
+#include "common/nn/onednn/onednn_network.h"
 #include "services/aggregator/aggregator.h"
+#include "services/classifier/classifier.h"
 #include "services/preprocess/preprocessor.h"
 #include "tests/util/testing.h"
 
@@ -26,6 +29,7 @@ class GatewayTest : public testing::Test {
  protected:
   GatewayTest() {
     request_.mutable_image()->set_data(EncodePng(image_));
+    request_.set_method(v1::METHOD_VOTE);
     for (int fold = 0; fold < 10; ++fold) SetFold(fold, {kLarge, kSmall});
   }
 
@@ -36,8 +40,8 @@ class GatewayTest : public testing::Test {
   }
 
   pb::MarkResponse Marking(const std::vector<cv::Rect>& boxes) const {
-    const Transform transform =
-        FitToSquare(FindScanArea(image_), bundle_.fold_side(), bundle_.segmenter().max_stretch());
+    const Transform transform = FitToSquare({FindScanAreas(image_)[0]}, bundle_.fold_side(),
+                                            bundle_.segmenter().max_stretch());
     pb::MarkResponse response;
     *response.mutable_mask() =
         EncodeMask(MakeNetworkMask(MaskOf(boxes), transform, bundle_.fold_side()) > 127);
@@ -122,8 +126,44 @@ TEST_F(GatewayTest, APointPicksItsLesionOrNone) {
   const v1::ClassifyResponse reply = Classify().value();
   EXPECT_EQ(reply.lesions_size(), 1);
   EXPECT_GT(Dice(DecodeMask(reply.mask()).value(), MaskOf({kSmall})), 0.93);
-  *request_.mutable_point() = ToMessage(SourcePoint{0, 399});
+  *request_.mutable_point() = ToMessage(SourcePoint{30, 350});
   EXPECT_EQ(Classify().value().outcome(), v1::OUTCOME_NO_LESION_FOUND);
+}
+
+TEST_F(GatewayTest, TheSecondLookIsTheDefaultAndCanClearWhatTheFoldsMarked) {
+  request_.clear_method();
+  backends_.look = [this](const Call&, const pb::LookRequest&) {
+    pb::LookResponse nothing;
+    nothing.mutable_chances()->resize(size_t{1} * bundle_.look_side() * bundle_.look_side());
+    return Ready<pb::LookResponse>(nothing);
+  };
+  const v1::ClassifyResponse cleared = Classify().value();
+  EXPECT_EQ(cleared.provenance().method(), v1::METHOD_SECOND_LOOK);
+  EXPECT_EQ(cleared.outcome(), v1::OUTCOME_NO_LESION_FOUND);
+  request_.mutable_vote()->set_threshold(0.5);
+  EXPECT_EQ(Classify().value().lesions_size(), 2);
+}
+
+TEST_F(GatewayTest, APointFindsALesionWithoutTheFolds) {
+  const auto classifier = Classifier::Load(bundle_, &nn::MakeOneDnnNetwork, 1).value();
+  backends_.look = workers_.Bind(*classifier, &Classifier::Look);
+  SetFold(0, absl::UnavailableError("down"));
+  request_.clear_method();
+  const cv::Mat truth = DrawPhantom().mask;
+  Random random(1);
+  for (int click = 0; click < 5; ++click) {
+    *request_.mutable_point() = ToMessage(PointWithin(FindRegions(truth)[0], 0.3, random));
+    const v1::ClassifyResponse reply = Classify().value();
+    EXPECT_GT(Dice(DecodeMask(reply.mask()).value(), truth), 0.88);
+    EXPECT_TRUE(reply.provenance().folds_voted().empty());
+  }
+  *request_.mutable_point() = ToMessage(SourcePoint{30, 60});
+  EXPECT_EQ(Classify().value().outcome(), v1::OUTCOME_NO_LESION_FOUND);
+
+  cv::Mat framed;
+  cv::copyMakeBorder(image_, framed, 0, 0, 50, 0, cv::BORDER_CONSTANT);
+  request_.mutable_image()->set_data(EncodePng(framed));
+  EXPECT_EQ(Classify().value().reason(), "the point lies outside the scan");
 }
 
 TEST_F(GatewayTest, ACallersMaskNeedsNoFolds) {
@@ -189,6 +229,10 @@ TEST_F(GatewayTest, BadOptionsNameTheCause) {
     request_.mutable_vote()->set_threshold(threshold);
     expect_refusal("vote.threshold");
   }
+  request_.set_method(v1::METHOD_POINT_NETWORK);
+  expect_refusal("needs a point");
+  request_.mutable_image()->set_frame(2);
+  expect_refusal("no frame 2");
   request_.mutable_vote()->add_folds(10);
   expect_refusal("no fold 10");
   request_.mutable_vote()->mutable_folds()->Resize(2, 4);

@@ -1,8 +1,10 @@
 #include <opencv2/imgproc.hpp>
 
 #include "common/base/random.h"
+#include "common/imaging/colour.h"
 #include "common/imaging/network_input.h"
 #include "common/imaging/phantom.h"
+#include "common/imaging/scan_area.h"
 #include "common/imaging/scope.h"
 #include "common/lesion/crop.h"
 #include "common/lesion/region.h"
@@ -34,7 +36,7 @@ cv::Mat Tinted(const cv::Mat& grey, const cv::Scalar& tint) {
 TEST(Transform, PointsComeBackFromTheNetwork) {
   Random random(1);
   for (int trial = 0; trial < 1000; ++trial) {
-    const Transform transform = FitToSquare(RandomScanArea(random), 160, random.Uniform(1, 2));
+    const Transform transform = FitToSquare({RandomScanArea(random)}, 160, random.Uniform(1, 2));
     const SourcePoint point{random.Uniform(0, 999), random.Uniform(0, 999)};
     const SourcePoint back = transform.ToSource(transform.ToNetwork(point));
     ASSERT_NEAR(back.x, point.x, 1e-9);
@@ -46,7 +48,7 @@ TEST(Transform, AMaskComesBackFromTheNetworkInItsPlace) {
   Random random(2);
   for (int trial = 0; trial < 60; ++trial) {
     const cv::Rect area = RandomScanArea(random);
-    const Transform transform = FitToSquare(area, 160, random.Uniform(1, 2));
+    const Transform transform = FitToSquare({area}, 160, random.Uniform(1, 2));
     cv::Mat mask = cv::Mat::zeros(area.br().y + 7, area.br().x + 7, CV_8U);
     const cv::Point centre = area.tl() + cv::Point{random.Between(90, area.width - 90),
                                                    random.Between(90, area.height - 90)};
@@ -57,22 +59,25 @@ TEST(Transform, AMaskComesBackFromTheNetworkInItsPlace) {
     ASSERT_LT(cv::norm(CentreOf(seen) - cv::Point2d(expected.x, expected.y)), 0.05);
 
     const cv::Mat marked = seen > 127;
-    const cv::Mat back = Elect(VoteMap({&marked, 1}, transform, mask.size()), 0.5, 1);
+    cv::Mat back = cv::Mat::zeros(mask.size(), CV_8U);
+    Elect(VoteMap({&marked, 1}, transform), 0.5, 1).copyTo(back(area));
     ASSERT_GT(Dice(back, mask), 0.975);
     ASSERT_LT(cv::norm(CentreOf(back) - CentreOf(mask)), 1);
   }
 }
 
 TEST(FitToSquare, StretchesTheShortSideOnlySoFar) {
-  EXPECT_EQ(FitToSquare({0, 0, 400, 200}, 160, 1).network, cv::Rect(0, 40, 160, 80));
-  EXPECT_EQ(FitToSquare({0, 0, 400, 200}, 160, 1.5).network, cv::Rect(0, 20, 160, 120));
-  EXPECT_EQ(FitToSquare({0, 0, 300, 400}, 160, 1.5).network, cv::Rect(0, 0, 160, 160));
-  EXPECT_EQ(FitToSquare({0, 0, 1, 8192}, 160, 1).network, cv::Rect(79, 0, 1, 160));
+  EXPECT_EQ(FitToSquare({{0, 0, 400, 200}}, 160, 1).network, cv::Rect(0, 40, 160, 80));
+  EXPECT_EQ(FitToSquare({{0, 0, 400, 200}}, 160, 1.5).network, cv::Rect(0, 20, 160, 120));
+  EXPECT_EQ(FitToSquare({{0, 0, 300, 400}}, 160, 1.5).network, cv::Rect(0, 0, 160, 160));
+  EXPECT_EQ(FitToSquare({{0, 0, 1, 8192}}, 160, 1).network, cv::Rect(79, 0, 1, 160));
+  EXPECT_EQ(FitToSquare({{0, 0, 400, 100}, /*pixel_aspect=*/2}, 160, 1).network,
+            cv::Rect(0, 40, 160, 80));
 }
 
 TEST(NetworkInput, IsStandardScoresWithZeroPadding) {
   const cv::Mat grey = DrawPhantom({.size = {400, 200}}).image;
-  const Transform transform = FitToSquare({{}, grey.size()}, 160, 1);
+  const Transform transform = FitToSquare({{{}, grey.size()}}, 160, 1);
   const cv::Mat input = MakeNetworkInput(grey, transform, 160);
   cv::Scalar mean;
   cv::Scalar deviation;
@@ -82,14 +87,14 @@ TEST(NetworkInput, IsStandardScoresWithZeroPadding) {
   EXPECT_EQ(cv::countNonZero(input.rowRange(0, 40) != 128), 0);
 }
 
-TEST(FindScanArea, DropsAPlainBorderOfAnyShade) {
+TEST(FindScanAreas, DropsAPlainBorderOfAnyShade) {
   const cv::Mat scan = DrawPhantom().image.rowRange(0, 300).clone();
   for (const int shade : {0, 17, 255}) {
     cv::Mat framed;
     cv::copyMakeBorder(scan, framed, 10, 20, 30, 40, cv::BORDER_CONSTANT, shade);
-    EXPECT_EQ(FindScanArea(framed), cv::Rect({30, 10}, scan.size()));
+    EXPECT_THAT(FindScanAreas(framed), ElementsAre(cv::Rect({30, 10}, scan.size())));
   }
-  EXPECT_EQ(FindScanArea(cv::Mat::zeros(5, 9, CV_8U)), cv::Rect(0, 0, 9, 5));
+  EXPECT_THAT(FindScanAreas(cv::Mat::zeros(5, 9, CV_8U)), ElementsAre(cv::Rect(0, 0, 9, 5)));
 }
 
 TEST(MakeCrop, CentresTheLesionEvenAtTheEdge) {
@@ -98,7 +103,7 @@ TEST(MakeCrop, CentresTheLesionEvenAtTheEdge) {
     cv::Mat lesion = cv::Mat::zeros(grey.size(), CV_8U);
     lesion(box) = 255;
     cv::Mat mask;
-    cv::extractChannel(MakeCrop(grey, {{}, grey.size()}, FindRegions(lesion).at(0), 128, 2), mask,
+    cv::extractChannel(MakeCrop(grey, {{{}, grey.size()}}, FindRegions(lesion).at(0), 128, 2), mask,
                        1);
     EXPECT_EQ(cv::boundingRect(mask > 128), cv::Rect(32, 48, 64, 32));
   }
@@ -137,6 +142,7 @@ TEST(Scope, DopplerCountsOnlyOverTheLesionAndCalipersNotAtAll) {
   cv::Mat scan = Tinted(phantom.image, {1, 1, 1});
   const auto covered = [&] { return ColourCovers(FindColourFlow(scan), lesion, scan.size()); };
   cv::drawMarker(scan, lesion.tl() + cv::Point(9, 9), {0, 255, 255}, cv::MARKER_CROSS, 15);
+  cv::drawMarker(scan, lesion.br(), {0, 0, 255}, cv::MARKER_CROSS, 15, 2);
   cv::circle(scan, {20, 380}, 12, {0, 0, 220}, cv::FILLED);
   EXPECT_FALSE(covered());
   cv::circle(scan, (lesion.tl() + lesion.br()) / 2, 7, {0, 0, 220}, cv::FILLED);

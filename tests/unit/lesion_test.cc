@@ -1,8 +1,10 @@
 #include <opencv2/imgproc.hpp>
 
 #include "common/base/random.h"
+#include "common/lesion/look.h"
 #include "common/lesion/measure.h"
 #include "common/lesion/messages.h"
+#include "common/lesion/tracker.h"
 #include "common/lesion/vote.h"
 #include "tests/util/testing.h"
 
@@ -19,12 +21,11 @@ bool Same(const cv::Mat& a, const cv::Mat& b) { return cv::countNonZero(a != b) 
 
 cv::Mat Vote(const std::vector<cv::Mat>& masks, double threshold) {
   const cv::Rect whole({}, masks[0].size());
-  return Elect(VoteMap(masks, {whole, whole}, whole.size()), threshold,
-               static_cast<int>(masks.size()));
+  return Elect(VoteMap(masks, {whole, whole}), threshold, static_cast<int>(masks.size()));
 }
 
 v1::Lesion MeasureOnly(const cv::Mat& mask) {
-  return Measure(FindRegions(mask).at(0), {{}, mask.size()}, mask.size());
+  return Measure(FindRegions(mask).at(0), {{{}, mask.size()}}, mask.size());
 }
 
 TEST(MaskCoding, AnyMaskComesBack) {
@@ -126,6 +127,61 @@ TEST(Measure, CopesWithOnePixelAtTheEdge) {
   EXPECT_EQ(lesion.contour_size(), 1);
   EXPECT_EQ(lesion.perpendicular_axis().length_px(), 0);
   EXPECT_TRUE(lesion.cut_off());
+}
+
+TEST(Look, StaysInTheScanAndHoldsItsPointAtAnyShape) {
+  Random random(4);
+  const Lens lens{160, 1.8};
+  for (int trial = 0; trial < 500; ++trial) {
+    const ScanArea area{{9, 7, random.Between(64, 300), random.Between(64, 300)},
+                        random.LogUniform(0.25, 4)};
+    cv::Mat mask = cv::Mat::zeros(310, 310, CV_8U);
+    mask(area.box & cv::Rect(random.Between(9, 70), random.Between(7, 70), random.Between(1, 300),
+                             random.Between(1, 300))) = 255;
+    const Region lesion = FindRegions(mask).at(0);
+    for (const Look& look :
+         {CloseLook(lens, area, lesion), WideLook(lens, area, PointWithin(lesion, 0, random))}) {
+      ASSERT_EQ(look.view.source & area.box, look.view.source);
+      ASSERT_TRUE(
+          look.view.source.contains(cv::Point(cvRound(look.point.x), cvRound(look.point.y))));
+    }
+  }
+}
+
+// Adds a frame with lesions in those boxes, and returns their tracks' ids.
+std::vector<int> Follow(Tracker& tracker, int frame, const std::vector<cv::Rect>& boxes) {
+  Lesions lesions;
+  for (const cv::Rect& box : boxes) {
+    v1::Lesion& lesion = *lesions.Add();
+    *lesion.mutable_box() = ToMessage(box);
+    lesion.set_area_px(box.area());
+    lesion.set_frame(frame);
+  }
+  tracker.Add(frame, lesions);
+  std::vector<int> ids;
+  for (const v1::Lesion& lesion : lesions) ids.push_back(lesion.track().id());
+  return ids;
+}
+
+TEST(Tracker, KeepsLesionsApartAndBridgesOnlyShortGaps) {
+  Tracker tracker;
+  EXPECT_THAT(Follow(tracker, 1, {{0, 0, 50, 50}, {200, 0, 40, 40}}), ElementsAre(1, 2));
+  EXPECT_THAT(Follow(tracker, 2, {{195, 0, 60, 60}, {5, 0, 45, 45}}), ElementsAre(2, 1));
+  EXPECT_THAT(Follow(tracker, 13, {{5, 0, 40, 40}, {10, 0, 35, 35}}), ElementsAre(1, 3));
+  EXPECT_THAT(Follow(tracker, 14, {{195, 0, 9, 9}}), ElementsAre(4));
+  const Lesions lesions = tracker.Summarize(14);
+  EXPECT_EQ(lesions[0].track().id(), 2);
+  EXPECT_EQ(lesions[0].frame(), 2);
+  EXPECT_EQ(lesions[1].track().frames_seen(), 3);
+}
+
+TEST(Tracker, AFloodOfFlickersDoesNotPushALastingLesionOut) {
+  Tracker tracker;
+  for (int frame = 1; frame <= 200; ++frame) {
+    Follow(tracker, frame, {{0, 0, 50, 50}, {20 * frame, 99, 9, 9}});
+  }
+  EXPECT_EQ(tracker.Summarize(200).size(), 64);
+  EXPECT_EQ(tracker.Summarize(200)[0].track().frames_seen(), 200);
 }
 
 }  // namespace

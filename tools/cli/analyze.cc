@@ -1,20 +1,21 @@
 // `sonofold segment` and `sonofold classify`.
 
-#include <google/protobuf/util/json_util.h>
-
 #include <algorithm>
 #include <atomic>
 #include <iostream>
+#include <map>
+#include <ranges>
 
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "common/base/progress.h"
-#include "common/imaging/codec.h"
+#include "common/imaging/limits.h"
 #include "common/lesion/messages.h"
-#include "common/lesion/overlay.h"
+#include "services/gateway/clip_upload.h"
+#include "services/gateway/dicom_kinds.h"
 #include "tools/cli/client.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/inputs.h"
+#include "tools/cli/outputs.h"
 
 namespace sonofold {
 namespace {
@@ -23,10 +24,18 @@ namespace fs = std::filesystem;
 
 constexpr int kMaxFilesAtOnce = 8;
 
+const std::map<std::string, v1::Method> kMethods = {{"vote", v1::METHOD_VOTE},
+                                                    {"second-look", v1::METHOD_SECOND_LOOK},
+                                                    {"point-network", v1::METHOD_POINT_NETWORK}};
+
 struct Options {
   std::vector<fs::path> inputs;
   fs::path out;
   std::vector<double> point;
+  int frame = 0;
+  std::vector<double> spacing;
+  std::string method;
+  DicomKinds dicom;
   std::optional<double> vote_threshold;
   std::vector<int> folds;
   bool vote_map = false;
@@ -35,7 +44,7 @@ struct Options {
   ClientOptions client;
 };
 
-// All of the request but the image.
+// All of the request but the image's bytes.
 template <typename Request>
 absl::StatusOr<Request> MakeRequest(const Options& options) {
   Request request;
@@ -43,8 +52,16 @@ absl::StatusOr<Request> MakeRequest(const Options& options) {
     if (options.point.size() != 2) return Invalid("--point takes X,Y");
     *request.mutable_point() = ToMessage(SourcePoint{options.point[0], options.point[1]});
   }
+  request.mutable_image()->set_frame(options.frame);
+  if (!options.spacing.empty()) {
+    if (options.spacing.size() > 2) return Invalid("--spacing takes MM, or X,Y");
+    *request.mutable_image()->mutable_spacing() =
+        ToMessage(Spacing{options.spacing.front(), options.spacing.back()});
+  }
+  if (!options.method.empty()) request.set_method(kMethods.at(options.method));
   if (options.vote_threshold) request.mutable_vote()->set_threshold(*options.vote_threshold);
   request.mutable_vote()->mutable_folds()->Assign(options.folds.begin(), options.folds.end());
+  *request.mutable_extras() = options.dicom.extras();
   request.mutable_extras()->set_overlay(true);
   request.mutable_extras()->set_vote_map(options.vote_map);
   if constexpr (std::is_same_v<Request, v1::ClassifyRequest>) {
@@ -58,43 +75,47 @@ absl::StatusOr<Request> MakeRequest(const Options& options) {
   return request;
 }
 
-std::string Summary(v1::Outcome outcome, const std::string& reason, const Lesions& lesions) {
-  if (outcome != v1::OUTCOME_LESIONS_FOUND) return absl::StrCat(OutcomeText(outcome), ": ", reason);
-  return absl::StrJoin(lesions, "; ", [](std::string* text, const v1::Lesion& lesion) {
-    absl::StrAppendFormat(text, "lesion at %.0f,%.0f, %.0f x %.0f px", lesion.centre().x(),
-                          lesion.centre().y(), lesion.longest_axis().length_px(),
-                          lesion.perpendicular_axis().length_px());
-    const std::string verdict = VerdictText(lesion);
-    if (!verdict.empty()) absl::StrAppend(text, ", ", verdict);
-  });
-}
-
-// Writes the pictures as files and the rest as JSON, which comes last: it marks the set as whole.
-template <typename Response>
-absl::Status WriteResults(Response reply, const std::string& prefix) {
-  ASSIGN_OR_RETURN(const cv::Mat mask, DecodeMask(reply.mask()));
-  RETURN_IF_ERROR(WriteFile(prefix + ".mask.png", EncodePng(mask)));
-  RETURN_IF_ERROR(WriteFile(prefix + ".overlay.png", reply.pictures().overlay_png()));
-  if (!reply.pictures().vote_map_png().empty()) {
-    RETURN_IF_ERROR(WriteFile(prefix + ".votes.png", reply.pictures().vote_map_png()));
+template <typename Request>
+v1::ClipOptions ClipOptionsFrom(const Request& request) {
+  v1::ClipOptions options;
+  *options.mutable_vote() = request.vote();
+  *options.mutable_extras() = request.extras();
+  options.set_method(request.method());
+  if (request.image().has_spacing()) *options.mutable_spacing() = request.image().spacing();
+  if constexpr (std::is_same_v<Request, v1::ClassifyRequest>) {
+    options.set_operating_point(request.operating_point());
+  } else {
+    options.set_outline_only(true);
   }
-  reply.clear_pictures();
-  google::protobuf::util::JsonPrintOptions style;
-  style.add_whitespace = true;
-  style.always_print_fields_with_no_presence = true;
-  style.preserve_proto_field_names = true;
-  std::string json;
-  RETURN_IF_ERROR(google::protobuf::util::MessageToJsonString(reply, &json, style));
-  return WriteFile(prefix + ".json", json);
+  return options;
 }
 
-// Returns the summary.
+// These two return the summary line.
+absl::StatusOr<std::string> AnalyzeClipFile(const Client& client, const v1::ClipOptions& options,
+                                            const fs::path& input, const std::string& prefix,
+                                            Progress& progress) {
+  std::vector<v1::FrameResult> frames;
+  const auto keep = [&](v1::FrameResult frame) {
+    progress.Show(absl::StrCat("frame ", frame.frame(), " of ", frame.frame_count()));
+    frames.push_back(std::move(frame));
+  };
+  ASSIGN_OR_RETURN(const v1::ClassifyResponse summary,
+                   About(input.string(), UploadClip(client.api(), {}, input, options, keep)));
+  RETURN_IF_ERROR(WriteResults(summary, prefix, frames));
+  return absl::StrCat(frames.size(), " frames: ", SummaryLine(summary));
+}
+
 template <typename Request>
 absl::StatusOr<std::string> AnalyzeFile(const Client& client, Request request,
-                                        const fs::path& input, const std::string& prefix) {
-  ASSIGN_OR_RETURN(*request.mutable_image(), ReadImage(input));
+                                        const fs::path& input, const std::string& prefix,
+                                        Progress& progress) {
+  if (request.image().frame() == 0 && request.target_case() == Request::TARGET_NOT_SET &&
+      IsClip(input)) {
+    return AnalyzeClipFile(client, ClipOptionsFrom(request), input, prefix, progress);
+  }
+  ASSIGN_OR_RETURN(*request.mutable_image()->mutable_data(), ReadFile(input, kMaxMessageBytes));
   ASSIGN_OR_RETURN(auto reply, About(input.string(), client.Send(std::move(request))));
-  std::string summary = Summary(reply.outcome(), reply.reason(), reply.lesions());
+  std::string summary = SummaryLine(reply);
   RETURN_IF_ERROR(WriteResults(std::move(reply), prefix));
   return summary;
 }
@@ -131,7 +152,7 @@ absl::Status Analyze(const Options& options) {
   const int at_once = std::min(options.client.process.threads + 1, kMaxFilesAtOnce);
   RETURN_IF_ERROR(ParallelFor(static_cast<int>(inputs.size()), at_once, [&](int i) {
     const absl::StatusOr<std::string> summary = CatchExceptions(
-        [&] { return AnalyzeFile(client, request, inputs[i], options.out / stems[i]); });
+        [&] { return AnalyzeFile(client, request, inputs[i], options.out / stems[i], progress); });
     if (summary.ok()) {
       const std::string renamed = stems[i] == inputs[i].stem() ? "" : " (as " + stems[i] + ")";
       progress.Print(absl::StrCat(inputs[i].string(), renamed, ": ", *summary), std::cout);
@@ -158,9 +179,18 @@ template <typename Request>
 std::shared_ptr<Options> AddSharedFlags(CommandLine& command) {
   const auto options = std::make_shared<Options>();
   command.Required("FILE_OR_FOLDER", &options->inputs,
-                   "PNG, JPEG, BMP or TIFF; folders are searched");
+                   "DICOM, PNG, JPEG, BMP or TIFF; folders are searched");
   command.Required("--out", &options->out, "For STEM.json, STEM.mask.png and STEM.overlay.png");
   command.Flag("--point", &options->point, "X,Y: only the lesion at this pixel");
+  command.Flag("--frame", &options->frame, "Only this frame of a clip, counted from 1");
+  command.Flag("--spacing", &options->spacing,
+               "MM or X,Y: a pixel's size, where the file gives none");
+  command.Flag(
+      "--method", &options->method,
+      "How to outline [point-network with --point, vote with a flag for it, else second-look]");
+  const auto methods = std::views::keys(kMethods);
+  command.Choices("--method", {methods.begin(), methods.end()});
+  options->dicom.AddFlags(command);
   command.Flag("--vote-threshold", &options->vote_threshold,
                "The share of folds that must mark a pixel [0.5]");
   command.Flag("--folds", &options->folds, "Only these vote, such as 0,3,7");
@@ -189,7 +219,8 @@ void AddClassify(CommandLine& program) {
   command.Choices("--operating-point", {"high-sensitivity", "high-specificity"});
   command.Examples(
       "  sonofold classify scans/ --out results\n"
-      "  sonofold classify scan.png --point 210,140 --out results\n"
+      "  sonofold classify clip.dcm --no-segmentation --out results\n"
+      "  sonofold classify scan.png --spacing 0.07 --point 210,140 --out results\n"
       "  sonofold classify scan.png --mask outline.png --out results");
 }
 

@@ -1,21 +1,12 @@
 #include "tools/cli/client.h"
 
-#include "common/serving/remote.h"
+#include "services/gateway/remote_api.h"
 
 namespace sonofold {
 namespace {
 
 // So that a server that has stopped answering cannot hang a command.
 Call NewCall() { return {.deadline = absl::Now() + absl::Minutes(2)}; }
-
-Api ConnectApi(const std::string& address) {
-  const Replicas server({address});
-  Api api;
-  Connect(api.segment, server);
-  Connect(api.classify, server);
-  Connect(api.get_model_info, server);
-  return api;
-}
 
 }  // namespace
 

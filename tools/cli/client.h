@@ -31,6 +31,7 @@ class Client {
   absl::StatusOr<v1::SegmentResponse> Send(v1::SegmentRequest request) const;
   absl::StatusOr<v1::ClassifyResponse> Send(v1::ClassifyRequest request) const;
 
+  const Api& api() const { return api_; }
   const v1::GetModelInfoResponse& model() const { return model_; }
 
  private:

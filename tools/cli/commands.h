@@ -8,6 +8,7 @@ namespace sonofold {
 
 void AddSegment(CommandLine& program);
 void AddClassify(CommandLine& program);
+void AddInspect(CommandLine& program);
 void AddEvaluate(CommandLine& program);
 void AddBench(CommandLine& program);
 

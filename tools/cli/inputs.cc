@@ -9,6 +9,7 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/imaging/limits.h"
+#include "tools/cli/outputs.h"
 
 namespace sonofold {
 namespace {
@@ -16,7 +17,8 @@ namespace {
 namespace fs = std::filesystem;
 
 // What lies beside images in people's folders.
-constexpr std::array kCompanionEndings = {".csv", ".db", ".ini", ".md", ".txt", ".xlsx"};
+constexpr std::array kCompanionEndings = {".csv", ".db",   ".ini",    ".md",
+                                          ".txt", ".xlsx", "dicomdir"};
 
 // Anything but those and our own results may be an image with a wrong extension or none.
 bool MayBeImage(std::string_view name) {

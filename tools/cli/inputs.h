@@ -2,7 +2,6 @@
 
 #pragma once
 
-#include <array>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -11,9 +10,6 @@
 #include "sonofold/v1/sonofold.pb.h"
 
 namespace sonofold {
-
-// What follows the stem in the name of each file of results.
-inline constexpr std::array kResultEndings = {".json", ".mask.png", ".overlay.png", ".votes.png"};
 
 // The files named, and those in and below the folders named, each once. Hidden files, and folders'
 // files that are plainly not images or that lie in the folder `skip`, are left out. A name that

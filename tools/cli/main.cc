@@ -53,6 +53,7 @@ int main(int argc, char** argv) {
                                 "ultrasound. Research software, not a medical device.");
   sonofold::AddSegment(program);
   sonofold::AddClassify(program);
+  sonofold::AddInspect(program);
   sonofold::AddServe(program);
   sonofold::AddTrain(program, argc, argv);
   sonofold::AddEvaluate(program);

@@ -11,9 +11,11 @@
 #include "common/bundle/bundle.h"
 #include "common/lesion/messages.h"
 #include "common/lesion/region.h"
+#include "common/scan/scan.h"
 #include "tools/cli/client.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/inputs.h"
+#include "tools/dataset/click.h"
 #include "tools/dataset/summary.h"
 
 namespace sonofold {
@@ -23,6 +25,7 @@ struct Options {
   std::filesystem::path manifest;
   std::vector<std::string> splits;
   std::filesystem::path out;
+  bool click = false;
   ClientOptions client;
 };
 
@@ -62,12 +65,28 @@ absl::Status CheckUnseen(const std::vector<Case>& cases, const Options& options,
   return absl::OkStatus();
 }
 
-absl::StatusOr<CaseResult> Evaluate(const Client& client, const Case& entry) {
+// The same image always gets the same click.
+absl::StatusOr<Click> ClickOn(const Case& entry, const v1::Image& image) {
+  ASSIGN_OR_RETURN(const Scan scan, ReadScan(image.data()));
+  ASSIGN_OR_RETURN(const cv::Mat truth, ReadTrueMask(entry, scan.image.size()));
+  Random random(1, entry.image.filename().string());
+  return ChooseClick(truth, scan.areas.empty() ? cv::Rect() : scan.areas[0].box, random);
+}
+
+absl::StatusOr<CaseResult> Evaluate(const Client& client, const Case& entry, bool click) {
   v1::ClassifyRequest request;
   ASSIGN_OR_RETURN(*request.mutable_image(), ReadImage(entry.image));
+  cv::Mat truth;
+  if (click) {
+    ASSIGN_OR_RETURN(const Click chosen, ClickOn(entry, request.image()));
+    *request.mutable_point() = ToMessage(chosen.point);
+    truth = chosen.meant;
+  }
   ASSIGN_OR_RETURN(const v1::ClassifyResponse reply, client.Send(std::move(request)));
   ASSIGN_OR_RETURN(const cv::Mat found, DecodeMask(reply.mask()));
-  ASSIGN_OR_RETURN(const cv::Mat truth, ReadTrueMask(entry, found.size()));
+  if (!click) {
+    ASSIGN_OR_RETURN(truth, ReadTrueMask(entry, found.size()));
+  }
   CaseResult result{.label = entry.label,
                     .dice = Dice(found, truth),
                     .lesions = reply.lesions_size(),
@@ -80,11 +99,12 @@ absl::StatusOr<CaseResult> Evaluate(const Client& client, const Case& entry) {
 }
 
 absl::StatusOr<Summaries> EvaluateAll(const Client& client, const std::vector<Case>& cases,
-                                      int threads) {
+                                      const Options& options) {
+  const int threads = std::min(options.client.process.threads, 16);
   std::vector<CaseResult> results(cases.size());
   Progress progress("images", std::ssize(cases));
   RETURN_IF_ERROR(ParallelFor(static_cast<int>(cases.size()), threads, [&](int i) {
-    ASSIGN_OR_RETURN(results[i], About(cases[i].place, Evaluate(client, cases[i])));
+    ASSIGN_OR_RETURN(results[i], About(cases[i].place, Evaluate(client, cases[i], options.click)));
     progress.Advance();
     return absl::OkStatus();
   }));
@@ -139,8 +159,7 @@ absl::Status Run(const Options& options) {
   ASSIGN_OR_RETURN(const std::vector<Case> cases, ChooseCases(options));
   ASSIGN_OR_RETURN(const Client client, Client::Open(options.client, Transport::kLoopbackGrpc));
   RETURN_IF_ERROR(CheckUnseen(cases, options, client.model().bundle_digest()));
-  ASSIGN_OR_RETURN(const Summaries summaries,
-                   EvaluateAll(client, cases, std::min(options.client.process.threads, 16)));
+  ASSIGN_OR_RETURN(const Summaries summaries, EvaluateAll(client, cases, options));
   std::cout << Table(summaries);
   if (options.out.empty()) return absl::OkStatus();
   RETURN_IF_ERROR(MakeFolder(options.out));
@@ -156,6 +175,7 @@ void AddEvaluate(CommandLine& program) {
   command.Required("--manifest", &options->manifest,
                    "A CSV file with the columns image, mask, patient and label");
   command.Flag("--split", &options->splits, "Only these splits [all but train]");
+  command.Flag("--click", &options->click, "Outline from a random click inside the largest lesion");
   command.Flag("--out", &options->out, "A folder for summary.json");
   options->client.AddFlags(command);
   command.Examples(

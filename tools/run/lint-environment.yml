@@ -6,4 +6,5 @@ dependencies:
   - clang=22.1.0
   - clang-tools=22.1.0
   - buf=1
+  - ruff=0.16
   - shellcheck=0

@@ -39,7 +39,7 @@ LesionMasks ChooseMasks(const Example& example, const cv::Mat& outlines) {
 
 // The largest, because augmenting can mirror part of a second copy in.
 cv::Mat CropLargest(const MaskedScan& scan, int side, double context) {
-  return MakeCrop(scan.grey, {{}, scan.grey.size()}, FindRegions(scan.mask).at(0), side, context);
+  return MakeCrop(scan.grey, {{{}, scan.grey.size()}}, FindRegions(scan.mask).at(0), side, context);
 }
 
 Job DiagnosisJob(const Run& run, const nn::Graph& graph, const std::vector<LesionMasks>& masks,
@@ -89,10 +89,7 @@ absl::StatusOr<TrainedClassifiers> TrainClassifiers(const Run& run,
   const model::v1::ClassifierRecipe& recipe = run.recipe.classifier();
   std::vector<LesionMasks> masks;
   std::ranges::transform(run.examples.all, outlines, std::back_inserter(masks), ChooseMasks);
-  std::vector<int> wanted;
-  for (int member = 0; member < recipe.members(); ++member) {
-    if (run.Wants(absl::StrCat("classifier-", member))) wanted.push_back(member);
-  }
+  const std::vector<int> wanted = run.Wanted("classifier", recipe.members());
 
   TrainedClassifiers trained{
       .graph = nn::MobileClassifier(recipe.member().side(), run.recipe.width()),

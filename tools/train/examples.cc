@@ -11,8 +11,8 @@
 #include "common/base/random.h"
 #include "common/base/sha256.h"
 #include "common/base/status.h"
-#include "common/imaging/codec.h"
 #include "common/imaging/network_input.h"
+#include "common/scan/scan.h"
 
 namespace sonofold {
 namespace {
@@ -24,12 +24,14 @@ using LabelCounts = std::array<int, 3>;
 
 absl::StatusOr<MaskedScan> LoadScan(const Case& entry) {
   ASSIGN_OR_RETURN(const std::string file, ReadFile(entry.image));
-  ASSIGN_OR_RETURN(const cv::Mat image, About(entry.image.string(), DecodeImage(file)));
-  ASSIGN_OR_RETURN(const cv::Mat mask, ReadTrueMask(entry, image.size()));
-  const cv::Mat grey = ToGrey(image);
-  const cv::Rect area = FindScanArea(grey);
-  const cv::Size size = ShrinkToFit(area.size(), kMaxStoredSide);
-  MaskedScan scan{Resample(grey(area), size), Resample(mask(area), size) > 127};
+  ASSIGN_OR_RETURN(const Scan whole, About(entry.image.string(), ReadScan(file)));
+  if (!whole.out_of_scope.empty()) return Invalid(entry.image.string(), ": ", whole.out_of_scope);
+  ASSIGN_OR_RETURN(const cv::Mat mask, ReadTrueMask(entry, whole.image.size()));
+  cv::Rect area;
+  for (const ScanArea& view : whole.areas) area |= view.box;
+  const int square_height = cvRound(area.height * whole.areas[0].pixel_aspect);
+  const cv::Size size = ShrinkToFit({area.width, std::max(1, square_height)}, kMaxStoredSide);
+  MaskedScan scan{Resample(whole.grey(area), size), Resample(mask(area), size) > 127};
   if (entry.label != Label::kNormal && !cv::hasNonZero(scan.mask)) {
     return Invalid("the lesion is too small, or lies outside the scan");
   }

@@ -3,7 +3,6 @@
 #include <opencv2/core.hpp>
 #include <set>
 
-#include "absl/strings/str_format.h"
 #include "common/base/parallel.h"
 #include "common/base/status.h"
 #include "common/imaging/network_input.h"
@@ -12,33 +11,29 @@
 #include "common/lesion/vote.h"
 #include "common/nn/graph/mobilenet.h"
 #include "common/nn/torch/torch_network.h"
-#include "tools/dataset/summary.h"
 #include "tools/train/augment.h"
 #include "tools/train/recipe.h"
+#include "tools/train/validation.h"
 
 namespace sonofold {
 namespace {
 
 Transform View(const Run& run, const cv::Mat& grey, int side) {
-  return FitToSquare({{}, grey.size()}, side, run.recipe.segmenter().max_stretch());
+  return FitToSquare({{{}, grey.size()}}, side, run.recipe.segmenter().max_stretch());
 }
 
 Job OutlineJob(const Run& run, std::string name, const model::v1::Schedule& schedule, Share share) {
   Job job{.name = std::move(name),
           .graph = nn::MobileUnet(schedule.side(), run.recipe.width()),
           .task = nn::Task::kOutline,
-          .schedule = schedule};
-  for (int i = 0; i < std::ssize(run.examples.all); ++i) {
-    if (!share.HoldsOut(run.examples.all[i])) job.examples.push_back(i);
-  }
+          .schedule = schedule,
+          .examples = share.TrainedOn(run.examples)};
   job.sample = [&run, &schedule](int example, Random& random, nn::Batch& batch) {
     const MaskedScan scan =
         Augment(run.examples.all[example].scan, schedule.augmentation(), random);
     const Transform view = View(run, scan.grey, schedule.side());
-    const cv::Mat input = MakeNetworkInput(scan.grey, view, schedule.side());
-    batch.inputs.insert(batch.inputs.end(), input.datastart, input.dataend);
-    const cv::Mat mask = MakeNetworkMask(scan.mask, view, schedule.side());
-    for (const float covered : BytesOf(mask)) batch.targets.push_back(covered / 255);
+    AddOutlineSample(MakeNetworkInput(scan.grey, view, schedule.side()),
+                     MakeNetworkMask(scan.mask, view, schedule.side()), batch);
   };
   return job;
 }
@@ -47,46 +42,33 @@ Job OutlineJob(const Run& run, std::string name, const model::v1::Schedule& sche
 cv::Mat Outline(const Run& run, const nn::Network& network, int side, const cv::Mat& grey) {
   const Transform view = View(run, grey, side);
   const cv::Mat marked = MarkLesions(network, BytesOf(MakeNetworkInput(grey, view, side)));
-  const cv::Mat mask = Elect(VoteMap({&marked, 1}, view, grey.size()), kDefaultVoteThreshold, 1);
+  const cv::Mat mask = Elect(VoteMap({&marked, 1}, view), kDefaultVoteThreshold, 1);
   const double min_area = run.recipe.segmenter().min_lesion_share() * view.source.area();
   return PaintRegions(FindRegions(mask, min_area), grey.size());
-}
-
-CaseResult Judge(const Example& example, const cv::Mat& outline) {
-  return {.label = example.label,
-          .dice = Dice(example.scan.mask, outline),
-          .lesions = cv::hasNonZero(outline) ? 1 : 0};
 }
 
 // Outlines the examples that `share` holds out, into `outlines`, and reports how well.
 void Validate(const Run& run, const Job& job, Share share, const nn::Weights& weights,
               std::vector<cv::Mat>& outlines, Progress& progress) {
   const auto network = nn::MakeTorchNetwork(job.graph, weights);
-  std::map<std::string, std::vector<CaseResult>> by_source;
+  Validation validation;
   for (size_t i = 0; i < outlines.size(); ++i) {
     const Example& example = run.examples.all[i];
     if (!share.HoldsOut(example)) continue;
     outlines[i] = Outline(run, *network, job.schedule.side(), example.scan.grey);
-    by_source[example.source].push_back(Judge(example, outlines[i]));
+    validation.Add(example, example.scan.mask, outlines[i]);
   }
-  for (const auto& [source, results] : by_source) {
-    const Summary summary = Summarize(results);
-    progress.Print(absl::StrFormat(
-        "%s: Dice %.4f, median %.4f, normals marked %.0f%%, in %d held-out %s%simages", job.name,
-        summary.mean_dice.value_or(NAN), summary.median_dice.value_or(NAN),
-        100 * summary.normals_marked.value_or(0), summary.images, source,
-        source.empty() ? "" : " "));
-  }
+  validation.Print(job.name, progress);
 }
 
 // The networks of `stages[0]` that are wanted, or from which a wanted one descends.
 std::vector<int> Needed(const Run& run, std::span<const model::v1::SharedStage> stages) {
   std::set<int> needed;
-  for (const model::v1::SharedStage& stage : stages) {
-    for (int i = 0; i < stage.networks(); ++i) {
-      if (run.Wants(absl::StrCat(stage.name(), "-", i))) needed.insert(i % stages[0].networks());
-    }
-  }
+  const auto need = [&](const std::string& kind, int count) {
+    for (const int i : run.Wanted(kind, count)) needed.insert(i % stages[0].networks());
+  };
+  for (const model::v1::SharedStage& stage : stages) need(stage.name(), stage.networks());
+  need("point", run.recipe.point_network().members());
   return {needed.begin(), needed.end()};
 }
 
@@ -107,13 +89,13 @@ absl::StatusOr<TrainedFolds> TrainStage(const Run& run, const model::v1::SharedS
     Validate(run, job, share, trained.weights[share.index], trained.outlines, progress);
     return absl::OkStatus();
   }));
-  std::vector<CaseResult> all;
+  Validation all;
   for (size_t i = 0; i < trained.outlines.size(); ++i) {
     if (!trained.outlines[i].empty()) {
-      all.push_back(Judge(run.examples.all[i], trained.outlines[i]));
+      all.Add(run.examples.all[i], run.examples.all[i].scan.mask, trained.outlines[i]);
     }
   }
-  trained.dice = Summarize(all).mean_dice.value_or(0);
+  trained.dice = all.MeanDice();
   return trained;
 }
 

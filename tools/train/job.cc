@@ -5,6 +5,7 @@
 #include "absl/strings/str_format.h"
 #include "common/base/sha256.h"
 #include "common/base/status.h"
+#include "common/lesion/inference.h"
 #include "common/nn/graph/mobilenet.h"
 #include "common/nn/graph/safetensors.h"
 #include "common/nn/torch/torch_network.h"
@@ -58,8 +59,27 @@ std::filesystem::path CheckpointPath(const Run& run, const Job& job, const nn::W
 
 }  // namespace
 
-bool Run::Wants(const std::string& network) const {
-  return only.empty() || std::ranges::find(only, network) != only.end();
+std::vector<int> Run::Wanted(const std::string& kind, int count) const {
+  std::vector<int> wanted;
+  for (int i = 0; i < count; ++i) {
+    if (only.empty() || std::ranges::count(only, absl::StrCat(kind, "-", i)) > 0) {
+      wanted.push_back(i);
+    }
+  }
+  return wanted;
+}
+
+std::vector<int> Share::TrainedOn(const Examples& examples) const {
+  std::vector<int> indices;
+  for (int i = 0; i < std::ssize(examples.all); ++i) {
+    if (!HoldsOut(examples.all[i])) indices.push_back(i);
+  }
+  return indices;
+}
+
+void AddOutlineSample(const cv::Mat& input, const cv::Mat& mask, nn::Batch& batch) {
+  batch.inputs.insert(batch.inputs.end(), input.datastart, input.dataend);
+  for (const float covered : BytesOf(mask)) batch.targets.push_back(covered / 255);
 }
 
 absl::StatusOr<nn::Weights> Train(const Run& run, const Job& job, Progress& progress) {

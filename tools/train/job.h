@@ -1,4 +1,4 @@
-// The training of one network, be it of a shared stage, a fold or a classifier.
+// The training of one network, be it of a shared stage, a fold, a point network or a classifier.
 
 #pragma once
 
@@ -28,7 +28,8 @@ struct Run {
   int threads = 1;
   std::vector<std::string> only;  // If not empty, the names of the only networks wanted.
 
-  bool Wants(const std::string& network) const;
+  // Which of the networks KIND-0 to KIND-(count - 1) are wanted.
+  std::vector<int> Wanted(const std::string& kind, int count) const;
 };
 
 // Network `index` of `count` holds out the patients whose fold is `index` modulo `count`.
@@ -37,6 +38,8 @@ struct Share {
   int count = 1;
 
   bool HoldsOut(const Example& example) const { return example.fold % count == index; }
+  // The indices of the other examples.
+  std::vector<int> TrainedOn(const Examples& examples) const;
 };
 
 struct Job {
@@ -49,6 +52,9 @@ struct Job {
   // Appends a random variation of one example to the batch.
   std::function<void(int example, Random& random, nn::Batch& batch)> sample;
 };
+
+// Appends a network input and its 0/255 mask, which may have soft edges.
+void AddOutlineSample(const cv::Mat& input, const cv::Mat& mask, nn::Batch& batch);
 
 // Trains or resumes, then calibrates for int8. A checkpoint is named by a digest of the job's
 // start, schedule and data, so it is never resumed under other settings, and a changed recipe

@@ -57,7 +57,7 @@ absl::Status CheckSchedule(const pb::Schedule& schedule) {
 }
 
 absl::Status CheckSharedStages(const pb::SegmenterRecipe& segmenter) {
-  std::set<std::string> taken = {"", "fold", "classifier"};
+  std::set<std::string> taken = {"", "fold", "point", "classifier"};
   int before = 1;
   for (const pb::SharedStage& stage : segmenter.shared()) {
     if (!std::ranges::all_of(stage.name(), absl::ascii_islower) ||
@@ -89,6 +89,12 @@ absl::Status CheckRecipe(const pb::Recipe& recipe) {
   }
   RETURN_IF_ERROR(About("segmenter.shared", CheckSharedStages(segmenter)));
   RETURN_IF_ERROR(About("segmenter.fold", CheckSchedule(segmenter.fold())));
+  if (recipe.has_point_network()) {
+    const pb::PointNetworkRecipe& point = recipe.point_network();
+    RETURN_IF_ERROR(CheckBounds({{"point_network.members", 1.0 * point.members(), 1, folds},
+                                 {"point_network.context", point.context(), 1, 8}}));
+    RETURN_IF_ERROR(About("point_network.member", CheckSchedule(point.member())));
+  }
   return About("classifier.member", CheckSchedule(classifier.member()));
 }
 

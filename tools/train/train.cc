@@ -12,6 +12,7 @@
 #include "common/nn/graph/safetensors.h"
 #include "tools/train/classifiers.h"
 #include "tools/train/folds.h"
+#include "tools/train/point_networks.h"
 #include "tools/train/recipe.h"
 
 namespace sonofold {
@@ -45,6 +46,7 @@ absl::Status CheckNames(const pb::Recipe& recipe, std::vector<std::string> names
   for (const auto& stage : SegmenterStages(recipe.segmenter())) {
     allow(stage.name(), stage.networks());
   }
+  allow("point", recipe.point_network().members());
   allow("classifier", recipe.classifier().members());
   return names.empty() ? absl::OkStatus() : Invalid("--only: the recipe has no network ", names[0]);
 }
@@ -75,7 +77,7 @@ absl::StatusOr<Run> Prepare(const TrainOptions& options) {
   return run;
 }
 
-pb::Manifest Describe(const Run& run, const TrainedFolds& folds,
+pb::Manifest Describe(const Run& run, const TrainedFolds& folds, const TrainedPointNetworks& points,
                       const TrainedClassifiers& classifiers) {
   pb::Manifest manifest;
   manifest.set_name(run.recipe.name());
@@ -84,6 +86,12 @@ pb::Manifest Describe(const Run& run, const TrainedFolds& folds,
   *segmenter.mutable_folds()->mutable_graph() = GraphToProto(folds.graph);
   segmenter.set_max_stretch(run.recipe.segmenter().max_stretch());
   segmenter.set_min_lesion_share(run.recipe.segmenter().min_lesion_share());
+
+  if (!points.weights.empty()) {
+    *manifest.mutable_point_network()->mutable_members()->mutable_graph() =
+        GraphToProto(points.graph);
+    manifest.mutable_point_network()->set_context(run.recipe.point_network().context());
+  }
 
   const Calibration calibration = FitCalibration(classifiers.logits);
   std::vector<Scored> scores = classifiers.logits;
@@ -118,11 +126,13 @@ pb::Manifest Describe(const Run& run, const TrainedFolds& folds,
 absl::Status TrainBundle(const TrainOptions& options) {
   ASSIGN_OR_RETURN(const Run run, Prepare(options));
   ASSIGN_OR_RETURN(const TrainedFolds folds, TrainFolds(run));
+  ASSIGN_OR_RETURN(const TrainedPointNetworks points, TrainPointNetworks(run, folds));
   ASSIGN_OR_RETURN(const TrainedClassifiers classifiers, TrainClassifiers(run, folds.outlines));
   if (!run.only.empty()) return absl::OkStatus();
 
-  const pb::Manifest manifest = Describe(run, folds, classifiers);
-  RETURN_IF_ERROR(WriteBundle(options.out, manifest, folds.weights, classifiers.weights));
+  const pb::Manifest manifest = Describe(run, folds, points, classifiers);
+  RETURN_IF_ERROR(
+      WriteBundle(options.out, manifest, {folds.weights, classifiers.weights, points.weights}));
   std::cout << absl::StrFormat("Wrote %s. Out of fold, single networks: Dice %.4f, AUC %.4f\n",
                                options.out.string(), folds.dice,
                                manifest.training().out_of_fold_auc());

@@ -114,17 +114,22 @@ std::map<std::string, std::string> TimmNames(const std::string& layer) {
           {kVariance, norm + ".running_var"}};
 }
 
-}  // namespace
-
-Graph MobileUnet(int side, double width) {
-  Builder builder({1, side, side}, width);
+// `fine` is the decoder's channels at its two finest levels.
+Graph Unet(Shape input, double width, int fine) {
+  Builder builder(input, width);
   const auto [quarter, eighth, sixteenth, deepest] = builder.Encoder();
   Value x = builder.Unit("decoder.32", deepest, {.channels = 64, .kernel = 3, .relu = true});
   x = builder.DecoderLevel("decoder.16", x, sixteenth, 64, 48);
-  x = builder.DecoderLevel("decoder.8", x, eighth, 48, 16);
-  x = builder.DecoderLevel("decoder.4", x, quarter, 16, 16);
+  x = builder.DecoderLevel("decoder.8", x, eighth, 48, fine);
+  x = builder.DecoderLevel("decoder.4", x, quarter, fine, fine);
   return builder.Logits(x);
 }
+
+}  // namespace
+
+Graph MobileUnet(int side, double width) { return Unet({1, side, side}, width, 16); }
+
+Graph MobilePointNetwork(int side, double width) { return Unet({2, side, side}, width, 32); }
 
 Graph MobileClassifier(int side, double width) {
   Builder builder({2, side, side}, width);
@@ -147,6 +152,27 @@ absl::Status ImportImageNet(const Graph& graph, const Weights& timm, Weights& we
     }
   }
   return absl::OkStatus();
+}
+
+void ImportFold(const Graph& graph, const Weights& fold, Weights& weights) {
+  Weights widened = fold;
+  const std::string stem = absl::StrCat(kStem, kKernel);
+  const Tensor& grey = fold.at(stem);
+  Tensor& both =
+      widened[stem] = {weights.at(stem).shape, std::vector<float>(2 * grey.values.size())};
+  const size_t taps = grey.shape[2] * grey.shape[3];
+  for (size_t i = 0; i < grey.values.size(); ++i) both.values[i + i / taps * taps] = grey.values[i];
+
+  for (const Layer& layer : graph.layers) {
+    const auto kernel = widened.find(layer.name + kKernel);
+    if (kernel == widened.end() || kernel->second.shape != weights.at(kernel->first).shape) {
+      continue;
+    }
+    for (const char* suffix : {kKernel, kGain, kBias, kMean, kVariance}) {
+      const std::string name = layer.name + suffix;
+      if (weights.contains(name)) weights[name] = widened.at(name);
+    }
+  }
 }
 
 }  // namespace sonofold::nn

@@ -1,0 +1,26 @@
+// What a DICOM header says that its image shows.
+
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "common/dicom/header.h"
+
+namespace sonofold::dicom {
+
+// The Manufacturer of the objects that we make.
+inline constexpr const char* kManufacturer = "Sonofold";
+
+struct Subject {
+  enum Kind : uint8_t { kUnknown, kBreast, kOtherBodyPart, kOwnOutput };
+
+  Kind kind = kUnknown;
+  std::string body_part;  // For kOtherBodyPart. It may come from the file, so do not log it.
+};
+
+// Body Part Examined and the anatomic region decide. Without them, the descriptions of the series,
+// the protocol and the study do, in that order, and lastly the scanner's preset.
+Subject ReadSubject(const Header& header);
+
+}  // namespace sonofold::dicom

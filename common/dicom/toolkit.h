@@ -1,0 +1,44 @@
+// DCMTK, made convenient. Only code that must see DCMTK's own types includes this.
+
+#pragma once
+
+#include <dcmtk/config/osconfig.h>
+#include <dcmtk/dcmdata/dcdatset.h>
+#include <dcmtk/dcmdata/dcdeftag.h>
+#include <dcmtk/dcmdata/dcelem.h>
+#include <dcmtk/dcmdata/dcuid.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+
+namespace sonofold::dicom {
+
+// Registers the codecs, and silences DCMTK's log, which quotes from files. Safe to repeat.
+void StartToolkit();
+
+// Whether a codec on this thread has filled in for missing or corrupt data since the last call.
+// They report success even so, and say it only to the log.
+bool TakeDamageReport();
+
+// Value `index` of an attribute, without padding. Empty if it is absent.
+std::string Text(DcmItem& item, const DcmTagKey& tag, int index = 0);
+
+// The same as a finite number, whichever VR holds it.
+std::optional<double> Number(DcmItem& item, const DcmTagKey& tag, int index = 0);
+
+// The same as a whole number, or else `absent`.
+int Integer(DcmItem& item, const DcmTagKey& tag, int absent = 0, int index = 0);
+
+// A sequence's items. None if it is absent.
+std::vector<DcmItem*> Items(DcmItem& item, const DcmTagKey& tag);
+
+// `code` with `what` and DCMTK's reason, if `condition` is a failure.
+absl::Status Check(const OFCondition& condition, std::string_view what,
+                   absl::StatusCode code = absl::StatusCode::kInvalidArgument);
+
+}  // namespace sonofold::dicom

@@ -1,0 +1,34 @@
+#include "common/lesion/search.h"
+
+#include <opencv2/core.hpp>
+
+namespace sonofold {
+namespace {
+
+constexpr int kLooksFromAPoint = 3;
+constexpr double kVoteWeight = 0.3;  // Where the close look is unsure, the vote's edge stands.
+
+}  // namespace
+
+void PointSearch::See(const cv::Mat& chances) {
+  lesion_ = LesionInWindow(ChancesInWindow(chances, *next_), *next_);
+  next_.reset();
+  if (lesion_ && ++looks_ < kLooksFromAPoint) next_ = CloseLook(lens_, area_, *lesion_);
+}
+
+std::vector<Look> SecondLooks(const Lens& lens, const ScanArea& area, const Region& voted) {
+  const Look close = CloseLook(lens, area, voted);
+  return {close, WideLook(lens, area, close.point)};
+}
+
+std::optional<Region> Redraw(const Region& voted, std::span<const Look> looks,
+                             std::span<const cv::Mat> chances) {
+  if (!LesionInWindow(ChancesInWindow(chances[1], looks[1]), looks[1])) return std::nullopt;
+  const cv::Rect window = looks[0].view.source;
+  const cv::Rect shared = window & voted.box;
+  cv::Mat joint = ChancesInWindow(chances[0], looks[0]) * (1 - kVoteWeight);
+  joint(shared - window.tl()) += voted.pixels(shared - voted.box.tl()) * kVoteWeight;
+  return LesionInWindow(joint, looks[0]);
+}
+
+}  // namespace sonofold

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <map>
+
+#include "services/gateway/analysis.h"
+
+namespace sonofold {
+
+// By frame number.
+using KeyImages = std::map<int, internal::v1::PreprocessResponse>;
+
+// Adds the overlay and the DICOM objects that `extras` asks for. `images` holds the reply's frame
+// and those of its lesions.
+Future<v1::ClassifyResponse> AddExtras(const Services& services, Call call, v1::Extras extras,
+                                       KeyImages images, v1::ClassifyResponse reply);
+
+}  // namespace sonofold

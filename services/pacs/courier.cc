@@ -1,0 +1,88 @@
+#include "services/pacs/courier.h"
+
+#include "absl/log/log.h"
+#include "common/base/progress.h"
+#include "services/gateway/clip_upload.h"
+
+namespace sonofold::pacs {
+namespace {
+
+constexpr int kMaxFaults = 3;
+
+// Whether the failure says nothing about the image.
+bool MayPass(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsResourceExhausted(status) ||
+         absl::IsDeadlineExceeded(status) || absl::IsCancelled(status) ||
+         absl::IsUnimplemented(status);
+}
+
+}  // namespace
+
+bool Courier::Round() {
+  bool all_done = true;
+  peer_is_down_ = false;
+  for (const std::string& id : spool_.QueuedIds()) {
+    absl::Status status = CatchExceptions([&] { return Process(id); });
+    if (status.ok()) {
+      metrics_.Count("delivered");
+      LOG(INFO) << id << " is delivered";
+    } else if (!MayPass(status) && (!absl::IsInternal(status) || ++faults_[id] >= kMaxFaults)) {
+      LOG(WARNING) << id << " has failed: " << Printable(status.message());
+      status = spool_.Fail(id, status.message());
+      if (status.ok()) metrics_.Count("failed");
+    }
+    if (status.ok()) {
+      faults_.erase(id);
+      continue;
+    }
+    all_done = false;
+    LOG_EVERY_N_SEC(WARNING, 30) << id << " is put off: " << Printable(status.message());
+    if (peer_is_down_) break;  // Else the next image goes ahead: this one may be the cause.
+  }
+  return all_done;
+}
+
+absl::Status Courier::Process(const std::string& id) {
+  std::optional<v1::ClassifyResponse> results = spool_.LoadResults(id);
+  if (!results) {
+    ASSIGN_OR_RETURN(results, Analyze(id));
+    // Kept, so that a delivery that breaks off ends with the same answer even under a new bundle.
+    // On a full disk it goes ahead anyway, since only delivering makes room.
+    const absl::Status saved = spool_.SaveResults(id, *results);
+    LOG_IF(WARNING, !saved.ok()) << saved.message();
+  }
+  const absl::Status sent = deliver_(*results);
+  if (absl::IsUnavailable(sent)) return PutOff("pacs", sent);
+  RETURN_IF_ERROR(sent);
+  return spool_.Remove(id);
+}
+
+absl::StatusOr<v1::ClassifyResponse> Courier::Analyze(const std::string& id) {
+  const auto model =
+      gateway_.get_model_info({.deadline = absl::Now() + absl::Seconds(10)}, {}).Wait();
+  if (!model.ok()) return PutOff("gateway", About("cannot reach the gateway", model.status()));
+
+  // A still image is a clip of one frame.
+  const Call call{.request_id = RequestId(id), .deadline = absl::Now() + absl::Hours(1)};
+  absl::StatusOr<v1::ClassifyResponse> results =
+      UploadClip(gateway_, call, spool_.Queued(id), options_, [](const v1::FrameResult&) {});
+  if (results.ok()) {
+    const int voted = results->provenance().folds_voted_size();
+    if (voted != model->fold_count() && !results->scan_areas().empty()) {
+      results = absl::UnavailableError(absl::StrCat("only ", voted, " folds voted"));
+    } else if (results->dicom_objects().empty()) {
+      return Invalid(
+          "the image lacks a study, series or instance UID, so results cannot refer to it");
+    }
+  }
+  if (MayPass(results.status())) metrics_.CountRetry("gateway");
+  return results;
+}
+
+absl::Status Courier::PutOff(const char* peer, const absl::Status& cause) {
+  metrics_.CountRetry(peer);
+  peer_is_down_ = true;
+  return absl::UnavailableError(cause.message());
+}
+
+}  // namespace sonofold::pacs

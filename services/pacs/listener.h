@@ -1,0 +1,25 @@
+// DICOM associations on one address. DCMTK's own listener can only bind to all of them.
+
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+class DcmTransportLayer;
+struct T_ASC_Association;
+
+namespace sonofold::pacs {
+
+// For each step of a peer: an association's request, a command or a piece of an image.
+inline constexpr int kPeerTimeoutSeconds = 60;
+
+// Until the process ends, calls `serve` with each association that is requested at HOST:PORT, on a
+// thread of its own, and drops it afterwards. `tls` may be null. Returns the address with its port.
+absl::StatusOr<std::string> ListenForever(const std::string& address,
+                                          std::shared_ptr<DcmTransportLayer> tls,
+                                          std::function<void(T_ASC_Association&)> serve);
+
+}  // namespace sonofold::pacs

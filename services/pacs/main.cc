@@ -1,0 +1,149 @@
+#include <csignal>
+#include <thread>
+
+#include "absl/log/globals.h"
+#include "absl/log/log.h"
+#include "absl/strings/numbers.h"
+#include "common/dicom/toolkit.h"
+#include "common/serving/server_options.h"
+#include "common/serving/stop_signal.h"
+#include "services/gateway/dicom_kinds.h"
+#include "services/gateway/remote_api.h"
+#include "services/pacs/courier.h"
+#include "services/pacs/listener.h"
+#include "services/pacs/receiver.h"
+#include "services/pacs/sender.h"
+#include "services/pacs/tls.h"
+
+namespace sonofold::pacs {
+namespace {
+
+constexpr absl::Duration kIdlePause = absl::Milliseconds(100);
+constexpr absl::Duration kMaxRetryPause = absl::Seconds(10);
+
+struct Options {
+  std::string listen = "127.0.0.1:11112";
+  std::string http = "127.0.0.1:0";
+  std::string gateway = kDefaultApiAddress;
+  std::string pacs;
+  std::filesystem::path spool;
+  std::string operating_point = "high-sensitivity";
+  ReceiverOptions receiver;
+  DicomKinds kinds;
+  TlsFiles tls;
+  bool plain_pacs = false;
+  bool insecure = false;
+};
+
+absl::Status CheckTitles(const ReceiverOptions& receiver, const std::string& pacs) {
+  std::vector<std::string> titles = receiver.senders;
+  titles.insert(titles.end(), receiver.breast_senders.begin(), receiver.breast_senders.end());
+  if (titles.empty()) return Invalid("name who may send, with --senders or --breast-senders");
+  titles.insert(titles.end(), {receiver.ae_title, pacs});
+  for (const std::string& title : titles) {
+    if (title.empty() || title.size() > 16) {
+      return Invalid("the AE title '", title, "' is not 1 to 16 characters");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Destination> FindDestination(const Options& options) {
+  const size_t at = options.pacs.rfind('@');
+  if (at == std::string::npos) return Invalid("give --pacs as AE_TITLE@HOST:PORT");
+  const std::string address = options.pacs.substr(at + 1);
+  Destination pacs{.own_title = options.receiver.ae_title,
+                   .title = options.pacs.substr(0, at),
+                   .host = address.substr(0, address.rfind(':'))};
+  if (!options.plain_pacs) {
+    ASSIGN_OR_RETURN(pacs.tls, LoadTls(options.tls, TlsRole::kClient));
+  }
+  RETURN_IF_ERROR(About("--pacs", CheckAddress(address, options.insecure || pacs.tls != nullptr)));
+  (void)absl::SimpleAtoi(address.substr(pacs.host.size() + 1), &pacs.port);
+  return pacs;
+}
+
+absl::StatusOr<v1::ClipOptions> Wanted(const Options& options) {
+  v1::ClipOptions wanted;
+  *wanted.mutable_extras() = options.kinds.extras();
+  if (wanted.extras().ByteSizeLong() == 0) return Invalid("every kind of result is switched off");
+  if (options.operating_point == "high-specificity") {
+    wanted.set_operating_point(v1::OPERATING_POINT_HIGH_SPECIFICITY);
+  }
+  return wanted;
+}
+
+[[noreturn]] void DeliverForever(Courier courier) {
+  for (absl::Duration pause = kIdlePause;; absl::SleepFor(pause)) {
+    pause = courier.Round() ? kIdlePause : std::min(2 * pause, kMaxRetryPause);
+  }
+}
+
+absl::Status Serve(const Options& options) {
+  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
+  dicom::StartToolkit();
+  if (options.spool.empty()) return Invalid("--spool is required");
+  ASSIGN_OR_RETURN(const Destination pacs, FindDestination(options));
+  RETURN_IF_ERROR(CheckTitles(options.receiver, pacs.title));
+  ASSIGN_OR_RETURN(const v1::ClipOptions wanted, Wanted(options));
+  ASSIGN_OR_RETURN(const auto tls, LoadTls(options.tls, TlsRole::kServer));
+  RETURN_IF_ERROR(
+      About("--listen", CheckAddress(options.listen, options.insecure || tls != nullptr)));
+  RETURN_IF_ERROR(About("--http", CheckAddress(options.http, options.insecure)));
+  ASSIGN_OR_RETURN(const Spool spool, Spool::Open(options.spool));
+
+  [[maybe_unused]] const StopSignal handlers;
+  for (const int number : {SIGPIPE, SIGXFSZ})
+    std::signal(number, SIG_IGN);  // Fail the write alone.
+  Metrics exposed;
+  BridgeMetrics metrics(exposed);
+  metrics.MeasureBacklog(spool);
+  ASSIGN_OR_RETURN(const int http_port, exposed.Expose(options.http));
+  ASSIGN_OR_RETURN(const std::string address,
+                   ListenForever(options.listen, tls, [&](T_ASC_Association& association) {
+                     Receive(association, options.receiver, spool, metrics);
+                   }));
+  std::thread(DeliverForever, Courier(spool, ConnectApi(options.gateway), wanted,
+                                      std::bind_front(SendResults, pacs), metrics))
+      .detach();
+  LOG(INFO) << "metrics at http://" << WithPort(options.http, http_port) << "/metrics";
+  LOG(INFO) << "ready on " << address;
+  while (!StopSignal::Wait(absl::Seconds(1))) metrics.MeasureBacklog(spool);
+  std::_Exit(0);  // The spool is sound at every moment, so there is nothing to wind down.
+}
+
+void AddFlags(CommandLine& command, Options& options) {
+  command.Setting("--spool", &options.spool,
+                  "The folder for images until their results are delivered");
+  command.Setting("--pacs", &options.pacs, "AE_TITLE@HOST:PORT, to which results go");
+  command.Setting("--senders", &options.receiver.senders, "The AE titles that may send");
+  command.Setting("--breast-senders", &options.receiver.breast_senders,
+                  "More of those, whose images are breast unless their headers say otherwise");
+  command.Setting("--ae-title", &options.receiver.ae_title, "The bridge's own");
+  command.Setting("--listen", &options.listen, "HOST:PORT for DICOM; port 0 takes a free one");
+  command.Setting("--http", &options.http, "HOST:PORT for /metrics; port 0 takes a free one");
+  command.Setting("--server", &options.gateway, "HOST:PORT of the gateway");
+  command.Setting("--operating-point", &options.operating_point, "Which kind of mistake to avoid");
+  command.Choices("--operating-point", {"high-sensitivity", "high-specificity"});
+  options.kinds.AddFlags(command);
+  command.Setting("--tls-certificate", &options.tls.certificate,
+                  "PEM; turns DICOM TLS on, in and out");
+  command.Setting("--tls-key", &options.tls.key, "Its key, without a password");
+  command.Setting("--tls-ca", &options.tls.authority,
+                  "PEM; whom peers' certificates must come from");
+  command.Setting("--plain-pacs", &options.plain_pacs, "Send results without TLS even so");
+  command.Setting("--insecure", &options.insecure, "Allow plain text beyond loopback");
+}
+
+}  // namespace
+}  // namespace sonofold::pacs
+
+int main(int argc, char** argv) {
+  sonofold::CommandLine command(
+      "sonofold-pacs", "Receives ultrasound by DICOM, and files the gateway's results in a PACS.");
+  sonofold::pacs::Options options;
+  sonofold::pacs::AddFlags(command, options);
+  command.Examples("  sonofold-pacs --spool spool --senders US1,US2 --pacs ORTHANC@127.0.0.1:4242");
+  command.OnRun([&] { return sonofold::pacs::Serve(options); });
+  return command.Main(argc, argv);
+}

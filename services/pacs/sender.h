@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "sonofold/v1/sonofold.pb.h"
+
+class DcmTransportLayer;
+
+namespace sonofold::pacs {
+
+struct Destination {
+  std::string own_title;
+  std::string title;
+  std::string host;
+  int port = 0;
+  std::shared_ptr<DcmTransportLayer> tls;  // May be null.
+};
+
+// Sends a reply's DICOM objects by C-STORE. UNAVAILABLE if trying again later may help. Else, if
+// the PACS will not take an object, it still sends the others.
+absl::Status SendResults(const Destination& pacs, const v1::ClassifyResponse& results);
+
+}  // namespace sonofold::pacs

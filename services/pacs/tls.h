@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "absl/status/statusor.h"
+
+class DcmTransportLayer;
+
+namespace sonofold::pacs {
+
+// PEM files. All or none are given.
+struct TlsFiles {
+  std::filesystem::path certificate;
+  std::filesystem::path key;
+  std::filesystem::path authority;  // Whom peers' certificates must come from.
+};
+
+enum class TlsRole : uint8_t { kServer, kClient };
+
+// DICOM's BCP 195 RFC 8996 profile, in which both sides show a certificate. Null if no files are
+// given.
+absl::StatusOr<std::shared_ptr<DcmTransportLayer>> LoadTls(const TlsFiles& files, TlsRole role);
+
+}  // namespace sonofold::pacs

@@ -1,0 +1,11 @@
+# With SONOFOLD_FUZZ these are libFuzzer programs. Without, they are only compiled, to keep them so.
+add_custom_target(fuzzers)
+foreach(name bundle dicom jpeg2000 mask palette)
+  if(SONOFOLD_FUZZ)
+    sonofold_program(fuzz_${name} SOURCES ${name}.cc DEPS bundle lesion scan)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    sonofold_library(fuzz_${name} SOURCES ${name}.cc DEPS bundle lesion scan)
+  endif()
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()

@@ -1,0 +1,82 @@
+"""Cine loops."""
+
+import numpy as np
+import pydicom
+import pytest
+from PIL import Image
+from programs import BIN, Daemon, Sonofold, decode, dice
+from pydicom import uid
+from scans import compressed, dicom, encode, file_bytes, tinted
+
+
+@pytest.fixture(scope="module")
+def sweep(phantom):
+    """Two blank frames, then the mass drifting right. It is largest in frame 6."""
+    zooms = [1, 1.03, 1.06, 1.2, 1.06, 1]
+    frames = [
+        Image.fromarray(phantom).resize(
+            (512, 400), box=(30 - 5 * i, 0, 30 - 5 * i + 480 / zoom, 375 / zoom)
+        )
+        for i, zoom in enumerate(zooms)
+    ]
+    return np.stack([0 * phantom] * 2 + [np.array(frame) for frame in frames])
+
+
+def test_a_lesion_is_followed_and_gets_one_verdict(sonofold, sweep):
+    reply = sonofold.classify(dicom(sweep))
+    assert [frame["frame"] for frame in reply["frames"]] == list(range(1, 9))
+    assert reply["frames"][0]["outcome"] == "OUTCOME_NOT_ASSESSED"
+    (lesion,) = reply["lesions"]
+    assert lesion["track"] == {"id": 1, "first_frame": 3, "last_frame": 8, "frames_seen": 6}
+    assert lesion["frame"] == reply["frame"] == 6
+    assert lesion["verdict"].startswith("VERDICT_POSSIBLY")
+    seen = [frame["lesions"][0] for frame in reply["frames"][2:]]
+    mean = np.average(
+        [one["malignancy_score"] for one in seen], weights=[one["area_px"] for one in seen]
+    )
+    assert lesion["malignancy_score"] == pytest.approx(mean)
+    assert (sonofold.mask() == decode(lesion["mask"])).all()
+
+    segmentation = pydicom.dcmread(sonofold.out / "scan.seg.dcm")
+    derivation = segmentation.PerFrameFunctionalGroupsSequence[0].DerivationImageSequence[0]
+    assert derivation.SourceImageSequence[0].ReferencedFrameNumber == 6
+    assert sonofold.classify(dicom(sweep), "--frame=6")["lesions"][0]["mask"] == lesion["mask"]
+
+
+def test_frames_may_come_in_fragments_without_an_offset_table(sonofold, sweep):
+    plain = decode(sonofold.classify(dicom(sweep))["mask"])
+    frames = [encode(frame, "JPEG", quality=95) for frame in sweep]
+    data = compressed(
+        dicom(sweep), uid.JPEGBaseline8Bit, frames, fragments_per_frame=3, has_bot=False
+    )
+    sonofold.run("segment", sonofold.save(data))
+    assert dice(sonofold.mask(), plain) > 0.97
+    assert "malignancy_score" not in sonofold.reply()["lesions"][0]
+
+
+def test_one_frame_never_stands_for_the_clip(sonofold, sweep):
+    assert "clip of 8 frames" in sonofold.refusal(dicom(sweep), "--point=200,200")
+    assert "no frame 9" in sonofold.refusal(dicom(sweep), "--frame=9")
+    assert "holds 7 of its 8 frames" in sonofold.refusal(file_bytes(dicom(sweep))[:-1000])
+    assert not (sonofold.out / "scan.json").exists()
+
+
+def test_a_flicker_or_pulsing_doppler_gets_no_verdict(sonofold, sweep):
+    flicker = sonofold.classify(dicom(sweep[[0, 0, 0, 4, 0, 0, 0, 0]]))
+    assert flicker["outcome"] == "OUTCOME_NOT_ASSESSED" and "only 1 of 8" in flicker["reason"]
+    centre = flicker["lesions"][0]["centre"]
+    x, y = round(centre["x"]), round(centre["y"])
+    colour = tinted(sweep[[4] * 5], (1, 1, 1))
+    colour[2, y - 6 : y + 6, x - 6 : x + 6] = (230, 20, 0)
+    assert "Doppler" in sonofold.classify(dicom(colour))["reason"]
+
+
+def test_memory_does_not_grow_with_the_frames(tmp_path):
+    with Daemon(BIN / "sonofold", "serve", "--listen=127.0.0.1:0") as server:
+        sonofold = Sonofold(server.wait_for("ready on "), tmp_path)
+        peaks = []
+        for count in [30, 330]:
+            blank = np.zeros((count, 1000, 1000), np.uint8)
+            assert len(sonofold.classify(dicom(blank))["frames"]) == count
+            peaks.append(server.peak_megabytes())
+    assert peaks[1] - peaks[0] < 60, "a fifth of the 300 MB more that were sent"

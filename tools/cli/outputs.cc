@@ -1,0 +1,92 @@
+#include "tools/cli/outputs.h"
+
+#include <google/protobuf/util/json_util.h>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "common/base/files.h"
+#include "common/base/status.h"
+#include "common/imaging/codec.h"
+#include "common/lesion/overlay.h"
+
+namespace sonofold {
+namespace {
+
+absl::StatusOr<std::string> ToJson(const google::protobuf::Message& message, bool indent) {
+  google::protobuf::util::JsonPrintOptions style;
+  style.add_whitespace = indent;
+  style.always_print_fields_with_no_presence = true;
+  style.preserve_proto_field_names = true;
+  std::string json;
+  RETURN_IF_ERROR(google::protobuf::util::MessageToJsonString(message, &json, style));
+  return json;
+}
+
+// Adds "frames" to a JSON object, one a line.
+absl::Status AddFrames(std::span<const v1::FrameResult> frames, std::string& json) {
+  std::vector<std::string> lines;
+  for (const v1::FrameResult& frame : frames) {
+    ASSIGN_OR_RETURN(lines.emplace_back(), ToJson(frame, /*indent=*/false));
+  }
+  json.insert(json.rfind("\n}"),
+              absl::StrCat(",\n \"frames\": [\n  ", absl::StrJoin(lines, ",\n  "), "\n ]"));
+  return absl::OkStatus();
+}
+
+absl::Status WriteDicom(const google::protobuf::RepeatedPtrField<v1::DicomObject>& objects,
+                        const std::string& prefix) {
+  int captures = 0;
+  for (const v1::DicomObject& object : objects) {
+    std::string kind = object.kind() == v1::DICOM_KIND_STRUCTURED_REPORT ? "sr" : "seg";
+    if (object.kind() == v1::DICOM_KIND_SECONDARY_CAPTURE) {
+      kind = ++captures == 1 ? "sc" : absl::StrCat("sc-", captures);
+    }
+    RETURN_IF_ERROR(WriteFile(absl::StrCat(prefix, ".", kind, ".dcm"), object.data()));
+  }
+  return absl::OkStatus();
+}
+
+void AppendLesion(std::string* text, const v1::Lesion& lesion) {
+  absl::StrAppendFormat(text, "lesion at %.0f,%.0f", lesion.centre().x(), lesion.centre().y());
+  if (lesion.has_track()) absl::StrAppend(text, " in frame ", lesion.frame());
+  absl::StrAppend(text, ", ", SizeText(lesion));
+  if (const std::string verdict = VerdictText(lesion); !verdict.empty()) {
+    absl::StrAppend(text, ", ", verdict);
+  }
+}
+
+}  // namespace
+
+template <typename Response>
+std::string SummaryLine(const Response& reply) {
+  if (reply.outcome() == v1::OUTCOME_LESIONS_FOUND) {
+    return absl::StrJoin(reply.lesions(), "; ", AppendLesion);
+  }
+  return absl::StrCat(OutcomeText(reply.outcome()), ": ", reply.reason());
+}
+
+template <typename Response>
+absl::Status WriteResults(Response reply, const std::string& prefix,
+                          std::span<const v1::FrameResult> frames) {
+  ASSIGN_OR_RETURN(const cv::Mat mask, DecodeMask(reply.mask()));
+  RETURN_IF_ERROR(WriteFile(prefix + ".mask.png", EncodePng(mask)));
+  RETURN_IF_ERROR(WriteFile(prefix + ".overlay.png", reply.pictures().overlay_png()));
+  if (!reply.pictures().vote_map_png().empty()) {
+    RETURN_IF_ERROR(WriteFile(prefix + ".votes.png", reply.pictures().vote_map_png()));
+  }
+  RETURN_IF_ERROR(WriteDicom(reply.dicom_objects(), prefix));
+  reply.clear_pictures();
+  reply.clear_dicom_objects();
+  ASSIGN_OR_RETURN(std::string json, ToJson(reply, /*indent=*/true));
+  if (!frames.empty()) RETURN_IF_ERROR(AddFrames(frames, json));
+  return WriteFile(prefix + ".json", json);
+}
+
+template std::string SummaryLine(const v1::SegmentResponse&);
+template std::string SummaryLine(const v1::ClassifyResponse&);
+template absl::Status WriteResults(v1::SegmentResponse, const std::string&,
+                                   std::span<const v1::FrameResult>);
+template absl::Status WriteResults(v1::ClassifyResponse, const std::string&,
+                                   std::span<const v1::FrameResult>);
+
+}  // namespace sonofold

@@ -1,0 +1,102 @@
+#include "tools/train/point_networks.h"
+
+#include <opencv2/core.hpp>
+
+#include "common/base/parallel.h"
+#include "common/base/status.h"
+#include "common/imaging/network_input.h"
+#include "common/lesion/inference.h"
+#include "common/lesion/search.h"
+#include "common/nn/graph/mobilenet.h"
+#include "common/nn/torch/torch_network.h"
+#include "tools/dataset/click.h"
+#include "tools/train/clicks.h"
+#include "tools/train/validation.h"
+
+namespace sonofold {
+namespace {
+
+Lens LensOf(const Run& run) {
+  return {run.recipe.point_network().member().side(), run.recipe.point_network().context()};
+}
+
+Job PointJob(const Run& run, const nn::Graph& graph, Share share) {
+  Job job{.name = absl::StrCat("point-", share.index),
+          .graph = graph,
+          .task = nn::Task::kOutline,
+          .schedule = run.recipe.point_network().member(),
+          .examples = share.TrainedOn(run.examples)};
+  job.sample = [&](int example, Random& random, nn::Batch& batch) {
+    const Lens lens = LensOf(run);
+    const Lesson lesson = DrawLesson(lens, run.examples.all[example].scan,
+                                     run.recipe.point_network().member().augmentation(), random);
+    AddOutlineSample(MakeLookInput(lens, lesson.scan.grey, lesson.look),
+                     MakeNetworkMask(lesson.scan.mask, lesson.look.view, lens.side), batch);
+  };
+  return job;
+}
+
+// Reports how the network does on the examples that `share` holds out: from a click, and in a
+// second look at its fold's `outlines`.
+void Validate(const Run& run, const Job& job, Share share, const nn::Weights& weights,
+              const std::vector<cv::Mat>& outlines, Progress& progress) {
+  Networks network;
+  network.push_back(nn::MakeTorchNetwork(job.graph, weights));
+  const Lens lens = LensOf(run);
+  Random random(run.seed, "clicks");
+  Validation clicked;
+  Validation redrawn;
+  for (size_t i = 0; i < outlines.size(); ++i) {
+    const Example& example = run.examples.all[i];
+    if (!share.HoldsOut(example)) continue;
+    const cv::Mat& grey = example.scan.grey;
+    const ScanArea area{{{}, grey.size()}};
+    const auto see = [&](const Look& look) {
+      return LesionChances(network, BytesOf(MakeLookInput(lens, grey, look)), lens.side);
+    };
+
+    const Click click = ChooseClick(example.scan.mask, area.box, random);
+    PointSearch search(lens, area, click.point);
+    while (search.next()) search.See(see(*search.next()));
+    std::vector<Region> lesions;
+    if (search.lesion()) lesions.push_back(*search.lesion());
+    clicked.Add(example, click.meant, PaintRegions(lesions, grey.size()));
+
+    lesions.clear();
+    for (const Region& voted : FindRegions(outlines[i])) {
+      const std::vector<Look> looks = SecondLooks(lens, area, voted);
+      std::vector<cv::Mat> chances;
+      std::ranges::transform(looks, std::back_inserter(chances), see);
+      if (const auto lesion = Redraw(voted, looks, chances)) lesions.push_back(*lesion);
+    }
+    redrawn.Add(example, example.scan.mask, PaintRegions(lesions, grey.size()));
+  }
+  clicked.Print(job.name + ", from a click", progress);
+  redrawn.Print(job.name + ", second look", progress);
+}
+
+}  // namespace
+
+absl::StatusOr<TrainedPointNetworks> TrainPointNetworks(const Run& run, const TrainedFolds& folds) {
+  const model::v1::PointNetworkRecipe& recipe = run.recipe.point_network();
+  const std::vector<int> wanted = run.Wanted("point", recipe.members());
+  if (wanted.empty()) return TrainedPointNetworks();
+  TrainedPointNetworks trained{
+      .graph = nn::MobilePointNetwork(recipe.member().side(), run.recipe.width()),
+      .weights = std::vector<nn::Weights>(recipe.members())};
+  Progress progress("point networks", std::ssize(wanted) * recipe.member().steps());
+  RETURN_IF_ERROR(ParallelFor(static_cast<int>(wanted.size()), run.threads, [&](int turn) {
+    const Share share{wanted[turn], run.recipe.segmenter().folds()};
+    Job job = PointJob(run, trained.graph, share);
+    Random random(run.seed, job.name + " weights");
+    ASSIGN_OR_RETURN(nn::Weights start, nn::RandomWeights(job.graph, random));
+    nn::ImportFold(job.graph, folds.weights[share.index], start);
+    job.start = &start;
+    ASSIGN_OR_RETURN(trained.weights[share.index], Train(run, job, progress));
+    Validate(run, job, share, trained.weights[share.index], folds.outlines, progress);
+    return absl::OkStatus();
+  }));
+  return trained;
+}
+
+}  // namespace sonofold
