@@ -20,14 +20,15 @@ sonofold_library(nn_engines
 target_link_libraries(nn_engines PRIVATE OpenMP::OpenMP_CXX)
 
 sonofold_library(bundle
-  SOURCES bundle/bundle.cc bundle/graph_proto.cc
+  SOURCES bundle/bundle.cc bundle/graph_proto.cc bundle/site_calibration.cc
   DEPS model_proto nn_graph sha256)
 sonofold_library(imaging
   SOURCES imaging/codec.cc imaging/colour.cc imaging/image_header.cc imaging/network_input.cc imaging/phantom.cc
           imaging/scan_area.cc imaging/scope.cc
   DEPS base opencv_core opencv_imgcodecs opencv_imgproc PkgConfig::codecs ${TIFFXX_LIBRARY})
 sonofold_library(lesion
-  SOURCES lesion/crop.cc lesion/inference.cc lesion/look.cc lesion/measure.cc lesion/messages.cc
+  SOURCES lesion/crop.cc lesion/inference.cc lesion/level_set.cc lesion/look.cc
+          lesion/measure.cc lesion/messages.cc
           lesion/overlay.cc lesion/region.cc lesion/search.cc lesion/tracker.cc lesion/vote.cc
   DEPS api_proto imaging)
 

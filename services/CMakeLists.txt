@@ -1,11 +1,12 @@
 sonofold_library(preprocessor SOURCES preprocess/preprocessor.cc DEPS bundle internal_proto lesion scan)
 sonofold_library(fold SOURCES fold/fold.cc DEPS bundle internal_proto lesion serving)
 sonofold_library(aggregator SOURCES aggregator/aggregator.cc DEPS bundle internal_proto lesion)
-sonofold_library(classifier SOURCES classifier/classifier.cc DEPS bundle internal_proto lesion)
+sonofold_library(classifier SOURCES classifier/classifier.cc
+  DEPS bundle internal_proto lesion nn_engines)
 sonofold_library(gateway
   SOURCES gateway/analysis.cc gateway/backends.cc gateway/clip.cc gateway/clip_findings.cc
           gateway/extras.cc gateway/fan_out.cc gateway/findings.cc gateway/gateway.cc
-          gateway/outliner.cc gateway/question.cc
+          gateway/level_sets.cc gateway/outliner.cc gateway/question.cc gateway/saliency.cc
   DEPS api_grpc bundle internal_proto results serving)
 sonofold_library(api_client
   SOURCES gateway/clip_upload.cc gateway/remote_api.cc

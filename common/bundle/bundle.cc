@@ -1,13 +1,13 @@
 #include "common/bundle/bundle.h"
 
-#include <google/protobuf/util/json_util.h>
-
 #include <cmath>
 
 #include "common/base/files.h"
 #include "common/base/sha256.h"
 #include "common/base/status.h"
 #include "common/bundle/graph_proto.h"
+#include "common/bundle/site_calibration.h"
+#include "common/bundle/stored_json.h"
 #include "common/nn/graph/safetensors.h"
 
 namespace sonofold {
@@ -36,13 +36,7 @@ absl::Status CheckEnsemble(const pb::Ensemble& ensemble, int input_channels) {
 
 absl::StatusOr<pb::Manifest> ParseManifest(const std::string& json) {
   pb::Manifest manifest;
-  // An unknown field is an error: a later release may have changed what the bundle computes.
-  RETURN_IF_ERROR(About("damaged, or from a later release",
-                        google::protobuf::util::JsonStringToMessage(json, &manifest)));
-  if (manifest.format_version() != kFormatVersion) {
-    return Invalid("format version ", manifest.format_version(), "; this release reads version ",
-                   kFormatVersion);
-  }
+  RETURN_IF_ERROR(ParseStoredJson(json, kFormatVersion, manifest));
   const pb::Segmenter& segmenter = manifest.segmenter();
   const pb::Classifier& classifier = manifest.classifier();
   RETURN_IF_ERROR(About("segmenter", CheckEnsemble(segmenter.folds(), 1)));
@@ -80,11 +74,7 @@ absl::Status WriteEnsemble(const fs::path& folder, std::string_view prefix,
 }
 
 absl::Status WriteManifest(const fs::path& folder, const pb::Manifest& manifest) {
-  google::protobuf::util::JsonPrintOptions style;
-  style.add_whitespace = true;
-  style.preserve_proto_field_names = true;
-  std::string json;
-  RETURN_IF_ERROR(google::protobuf::util::MessageToJsonString(manifest, &json, style));
+  ASSIGN_OR_RETURN(const std::string json, ToStoredJson(manifest));
   RETURN_IF_ERROR(ParseManifest(json).status());
   RETURN_IF_ERROR(WriteFile(folder / kManifest, json, Durability::kSurvivesPowerCut));
   return WriteFile(folder / kChecksum, absl::StrCat(Sha256(json), "  ", kManifest, "\n"),
@@ -93,7 +83,7 @@ absl::Status WriteManifest(const fs::path& folder, const pb::Manifest& manifest)
 
 }  // namespace
 
-absl::StatusOr<Bundle> Bundle::Open(const fs::path& folder) {
+absl::StatusOr<Bundle> Bundle::Open(const fs::path& folder, const fs::path& calibration) {
   ASSIGN_OR_RETURN(const std::string json, ReadFile(folder / kManifest));
   ASSIGN_OR_RETURN(const std::string checksum, ReadFile(folder / kChecksum));
   const std::string sha256 = Sha256(json);
@@ -105,6 +95,17 @@ absl::StatusOr<Bundle> Bundle::Open(const fs::path& folder) {
   bundle.folder_ = folder;
   bundle.digest_ = "sha256:" + sha256;
   ASSIGN_OR_RETURN(bundle.manifest_, About((folder / kManifest).string(), ParseManifest(json)));
+  bundle.thresholds_ = {bundle.classifier().high_sensitivity_threshold(),
+                        bundle.classifier().high_specificity_threshold()};
+  if (calibration.empty()) return bundle;
+
+  ASSIGN_OR_RETURN(const pb::SiteCalibration site, ReadSiteCalibration(calibration));
+  if (site.bundle_digest() != bundle.digest_) {
+    return Invalid(calibration.string(),
+                   ": it was made for another bundle; run sonofold calibrate again");
+  }
+  bundle.thresholds_ = {site.high_sensitivity().threshold(), site.high_specificity().threshold()};
+  bundle.calibration_name_ = site.name();
   return bundle;
 }
 

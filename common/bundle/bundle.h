@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "common/bundle/thresholds.h"
 #include "common/nn/graph/network.h"
 #include "sonofold/model/v1/bundle.pb.h"
 
@@ -19,8 +20,10 @@ inline constexpr int kMaxFolds = 32;
 
 class Bundle {
  public:
-  // Reads and checks the manifest. Weights are read only by those who run them.
-  static absl::StatusOr<Bundle> Open(const std::filesystem::path& folder);
+  // Reads and checks the manifest. Weights are read only by those who run them. A site's
+  // `calibration`, which must be for this bundle, replaces its thresholds.
+  static absl::StatusOr<Bundle> Open(const std::filesystem::path& folder,
+                                     const std::filesystem::path& calibration = {});
 
   // "sha256:" and the manifest's checksum, which covers the weights' too.
   const std::string& digest() const { return digest_; }
@@ -33,6 +36,9 @@ class Bundle {
   int fold_side() const { return segmenter().folds().graph().input_side(); }
   int crop_side() const { return classifier().members().graph().input_side(); }
   int look_side() const { return point_network().members().graph().input_side(); }
+
+  const Thresholds& thresholds() const { return thresholds_; }
+  const std::string& calibration_name() const { return calibration_name_; }
 
   // FAILED_PRECONDITION unless `digest` is this bundle's: no answer may mix two bundles.
   absl::Status CheckDigest(std::string_view digest) const;
@@ -48,6 +54,8 @@ class Bundle {
   std::filesystem::path folder_;
   std::string digest_;
   model::v1::Manifest manifest_;
+  Thresholds thresholds_;
+  std::string calibration_name_;
 };
 
 // Fails if something is already at `folder`: a bundle never replaces anything.

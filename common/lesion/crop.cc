@@ -25,14 +25,19 @@ Transform VisiblePart(cv::Rect window, cv::Rect scan_area, int side) {
 
 }  // namespace
 
-cv::Mat MakeCrop(const cv::Mat& grey, const ScanArea& area, const Region& lesion, int side,
-                 double context) {
-  const cv::Rect box = lesion.box & area.box;
+Transform CropView(const ScanArea& area, cv::Rect box, int side, double context) {
+  box &= area.box;
   const double across = context * std::max(1.0 * box.width, box.height * area.pixel_aspect);
   const cv::Size size(cvRound(across), cvRound(across / area.pixel_aspect));
   const cv::Rect window(box.x - (size.width - box.width) / 2,
                         box.y - (size.height - box.height) / 2, size.width, size.height);
-  const Transform transform = VisiblePart(window, area.box, side);
+  return VisiblePart(window, area.box, side);
+}
+
+cv::Mat MakeCrop(const cv::Mat& grey, const ScanArea& area, const Region& lesion, int side,
+                 double context) {
+  const cv::Rect box = lesion.box & area.box;
+  const Transform transform = CropView(area, box, side, context);
   cv::Mat visible = cv::Mat::zeros(transform.source.size(), CV_8U);
   lesion.pixels(box - lesion.box.tl()).copyTo(visible(box - transform.source.tl()));
 

@@ -35,6 +35,18 @@ double MalignancyLogit(const nn::Network& classifier, std::span<const uint8_t> c
   return cv::mean(classifier.Run(crop))[0];
 }
 
+cv::Mat Saliency(const Networks& classifiers, std::span<const uint8_t> crop, int side) {
+  cv::Mat sum = cv::Mat::zeros(side, side, CV_32FC2);
+  for (const auto& member : classifiers) {
+    sum += cv::Mat(member->Gradient(crop), /*copyData=*/true).reshape(2, side);
+  }
+  cv::Mat map;
+  cv::extractChannel(cv::abs(sum), map, 0);
+  cv::GaussianBlur(map, map, {}, side / 64.0);  // A raw gradient is as grainy as the speckle.
+  cv::normalize(map, map, 255, 0, cv::NORM_INF, CV_8U);
+  return map;
+}
+
 double Calibration::Score(double logit) const {
   return 1 / (1 + std::exp(-(slope * logit + intercept)));
 }

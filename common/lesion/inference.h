@@ -24,6 +24,10 @@ cv::Mat LesionChances(const Networks& members, std::span<const uint8_t> input, i
 // One classifier's opinion of a crop, before calibration.
 double MalignancyLogit(const nn::Network& classifier, std::span<const uint8_t> crop);
 
+// How much each pixel of a crop's scan sways the classifiers: a square of `side`, 255 at the most.
+// Their engine must give gradients.
+cv::Mat Saliency(const Networks& classifiers, std::span<const uint8_t> crop, int side);
+
 // Turns a logit into a score from 0 to 1.
 struct Calibration {
   double slope = 1;

@@ -34,6 +34,18 @@ void Label(cv::Mat& picture, const std::string& text, cv::Point place, const cv:
   cv::putText(picture, text, place, cv::FONT_HERSHEY_SIMPLEX, scale, colour, weight, cv::LINE_AA);
 }
 
+cv::Mat Canvas(const cv::Mat& grey) {
+  cv::Mat picture;
+  cv::cvtColor(Resample(grey, ShrinkToFit(grey.size(), kMaxOverlaySide)), picture,
+               cv::COLOR_GRAY2BGR);
+  return picture;
+}
+
+cv::Mat WithNotice(cv::Mat picture) {
+  Label(picture, std::string(kNotice), {0, picture.rows}, cv::Scalar::all(200));
+  return picture;
+}
+
 void DrawLesion(cv::Mat& picture, const v1::Lesion& lesion, double scale) {
   const auto at = [&](const v1::Point& point) {
     return cv::Point(cvRound(point.x() * scale), cvRound(point.y() * scale));
@@ -62,12 +74,15 @@ std::string SizeText(const v1::Lesion& lesion) {
               : absl::StrFormat("%.0f x %.0f px", longest.length_px(), across.length_px()));
 }
 
-std::string VerdictText(const v1::Lesion& lesion) {
-  if (lesion.verdict() == v1::VERDICT_UNSPECIFIED) return "";
-  if (!lesion.has_malignancy_score()) return "not assessed";
+std::string VerdictText(v1::Verdict verdict, double score) {
+  if (verdict == v1::VERDICT_UNSPECIFIED) return "";
+  if (verdict == v1::VERDICT_NOT_ASSESSED) return "not assessed";
   return absl::StrFormat("possibly %s %.2f",
-                         lesion.verdict() == v1::VERDICT_POSSIBLY_BENIGN ? "benign" : "malignant",
-                         lesion.malignancy_score());
+                         verdict == v1::VERDICT_POSSIBLY_BENIGN ? "benign" : "malignant", score);
+}
+
+std::string VerdictText(const v1::Lesion& lesion) {
+  return VerdictText(lesion.verdict(), lesion.malignancy_score());
 }
 
 std::string OutcomeText(v1::Outcome outcome) {
@@ -76,15 +91,18 @@ std::string OutcomeText(v1::Outcome outcome) {
 }
 
 cv::Mat DrawOverlay(const cv::Mat& grey, v1::Outcome outcome, const Lesions& lesions) {
-  const double scale = std::min(1.0, kMaxOverlaySide / std::max(grey.cols, grey.rows));
-  const cv::Size size(std::max(1, cvRound(grey.cols * scale)),
-                      std::max(1, cvRound(grey.rows * scale)));
-  cv::Mat picture;
-  cv::cvtColor(Resample(grey, size), picture, cv::COLOR_GRAY2BGR);
+  cv::Mat picture = Canvas(grey);
+  const double scale = 1.0 * std::max(picture.cols, picture.rows) / std::max(grey.cols, grey.rows);
   for (const v1::Lesion& lesion : lesions) DrawLesion(picture, lesion, scale);
   Label(picture, OutcomeText(outcome), {0, 0}, ColourOf(v1::VERDICT_NOT_ASSESSED));
-  Label(picture, std::string(kNotice), {0, picture.rows}, cv::Scalar::all(200));
-  return picture;
+  return WithNotice(picture);
+}
+
+cv::Mat DrawHeat(const cv::Mat& grey, const cv::Mat& heat) {
+  const cv::Mat strength = Canvas(heat);
+  cv::Mat colours;
+  cv::applyColorMap(strength, colours, cv::COLORMAP_INFERNO);
+  return WithNotice(Canvas(grey).mul(~strength, 1 / 255.0) + colours.mul(strength, 1 / 255.0));
 }
 
 }  // namespace sonofold

@@ -13,6 +13,7 @@ namespace sonofold {
 std::string SizeText(const v1::Lesion& lesion);
 
 // Such as "possibly benign 0.04". Empty for a lesion that was not classified.
+std::string VerdictText(v1::Verdict verdict, double score);
 std::string VerdictText(const v1::Lesion& lesion);
 
 // "no lesion found" or "not assessed". Empty if lesions were found.
@@ -21,5 +22,8 @@ std::string OutcomeText(v1::Outcome outcome);
 // The scan in BGR with each lesion's outline, axes, size and verdict, and the research notice. It
 // is shrunk if a side is over 2,048 pixels.
 cv::Mat DrawOverlay(const cv::Mat& grey, v1::Outcome outcome, const Lesions& lesions);
+
+// The scan in the same way, under a map of its size that glows from 0 to 255.
+cv::Mat DrawHeat(const cv::Mat& grey, const cv::Mat& heat);
 
 }  // namespace sonofold

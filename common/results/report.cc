@@ -4,6 +4,7 @@
 #include <dcmtk/dcmsr/dsrdoc.h>
 
 #include "absl/functional/function_ref.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "common/base/status.h"
 #include "common/results/objects.h"
@@ -173,6 +174,10 @@ void AddContent(Tree& tree, const Origin& origin) {
     tree.Text(kModifier, {"111003", "DCM", "Algorithm Version"}, origin.Version());
     tree.Text(kModifier, {"111002", "DCM", "Algorithm Parameters"},
               "bundle " + reply.provenance().bundle_digest());
+    if (!reply.provenance().calibration().empty()) {
+      tree.Text(kModifier, {"111002", "DCM", "Algorithm Parameters"},
+                "calibration " + absl::CHexEscape(reply.provenance().calibration()));
+    }
     for (int i = 0; i < reply.lesions_size(); ++i) {
       tree.Container(
           kContains, {"125007", "DCM", "Measurement Group"},

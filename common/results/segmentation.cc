@@ -51,7 +51,8 @@ void DescribeImage(const Origin& origin, int frames, DcmDataset& object) {
 
 const char* AlgorithmType(v1::Method method) {
   if (method == v1::METHOD_UNSPECIFIED) return "MANUAL";  // The caller's own mask.
-  return method == v1::METHOD_POINT_NETWORK ? "SEMIAUTOMATIC" : "AUTOMATIC";
+  return method == v1::METHOD_VOTE || method == v1::METHOD_SECOND_LOOK ? "AUTOMATIC"
+                                                                       : "SEMIAUTOMATIC";
 }
 
 void DescribeSegment(const Origin& origin, const v1::Lesion& lesion, int number,

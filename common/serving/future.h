@@ -95,6 +95,15 @@ Future<T> Ready(absl::StatusOr<T> result) {
   return promise.future();
 }
 
+// Puts "subject: " before a failure's message. `subject` must outlive the future.
+template <typename T>
+Future<T> About(std::string_view subject, Future<T> future) {
+  const Promise<T> promise;
+  std::move(future).Then(
+      [=](absl::StatusOr<T> result) { promise.Set(About(subject, std::move(result))); });
+  return promise.future();
+}
+
 // Every result, in order, once all have succeeded or failed.
 template <typename T>
 Future<std::vector<absl::StatusOr<T>>> All(std::vector<Future<T>> futures) {

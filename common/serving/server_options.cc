@@ -38,6 +38,10 @@ void ProcessOptions::AddFlags(CommandLine& command) {
   command.Range("--threads", 1, 1024);
 }
 
+void ProcessOptions::AddCalibrationFlag(CommandLine& command) {
+  command.Setting("--calibration", &calibration, "A site's thresholds, from sonofold calibrate");
+}
+
 void ServerOptions::AddFlags(CommandLine& command) {
   command.Setting("--listen", &listen, "HOST:PORT for gRPC; port 0 takes a free one");
   command.Setting("--http", &http, "HOST:PORT for /metrics; port 0 takes a free one");

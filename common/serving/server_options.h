@@ -19,9 +19,12 @@ std::string WithPort(const std::string& address, int port);
 // What every process that answers requests needs, server or not.
 struct ProcessOptions {
   std::filesystem::path bundle = ShippedPath("models/default");
+  std::filesystem::path calibration;
   int threads = UsableCores();
 
   void AddFlags(CommandLine& command);
+  // For a process that holds a gateway.
+  void AddCalibrationFlag(CommandLine& command);
 };
 
 struct ServerOptions {

@@ -2,7 +2,9 @@
 
 #include "common/base/parallel.h"
 #include "common/base/status.h"
+#include "common/lesion/level_set.h"
 #include "common/lesion/messages.h"
+#include "common/nn/engines.h"
 
 namespace sonofold {
 namespace {
@@ -51,6 +53,34 @@ absl::StatusOr<pb::ScoreResponse> Classifier::Score(const pb::ScoreRequest& requ
     for (const auto& member : members_) sum += MalignancyLogit(*member, crop);
     response.add_scores(calibration.Score(sum / static_cast<double>(members_.size())));
   }
+  return response;
+}
+
+absl::StatusOr<pb::ExplainResponse> Classifier::Explain(const pb::ExplainRequest& request) const {
+  RETURN_IF_ERROR(bundle_.CheckDigest(request.scored().bundle_digest()));
+  std::call_once(reference_once_, [this] {
+    const absl::StatusOr<nn::Engine> torch = nn::FindEngine("torch");
+    reference_ =
+        torch.ok() ? LoadAll(bundle_, bundle_.classifier().members(), *torch, 1) : torch.status();
+  });
+  RETURN_IF_ERROR(reference_.status());
+  pb::ExplainResponse response;
+  for (const std::string& field : request.scored().crops()) {
+    ASSIGN_OR_RETURN(const std::span<const uint8_t> crop, NetworkBytes(field, crop_bytes()));
+    response.add_maps(ToBytes(Saliency(*reference_, crop, bundle_.crop_side())));
+  }
+  return response;
+}
+
+absl::StatusOr<pb::EvolveResponse> Classifier::Evolve(const pb::EvolveRequest& request) const {
+  RETURN_IF_ERROR(bundle_.CheckDigest(request.bundle_digest()));
+  if (std::max(request.seed().width(), request.seed().height()) > kLevelSetSide) {
+    return Invalid("the level set takes at most ", kLevelSetSide, " pixels a side");
+  }
+  ASSIGN_OR_RETURN(const cv::Mat seed, DecodeMask(request.seed()));
+  ASSIGN_OR_RETURN(const cv::Mat grey, ViewBytes(request.grey(), seed.size()));
+  pb::EvolveResponse response;
+  *response.mutable_mask() = EncodeMask(EvolveLevelSet(grey, seed));
   return response;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
 #include "absl/status/statusor.h"
 #include "common/bundle/bundle.h"
@@ -23,6 +24,13 @@ class Classifier {
   absl::StatusOr<internal::v1::ScoreResponse> Score(
       const internal::v1::ScoreRequest& request) const;
 
+  // Gradients need LibTorch, which the first call loads.
+  absl::StatusOr<internal::v1::ExplainResponse> Explain(
+      const internal::v1::ExplainRequest& request) const;
+
+  absl::StatusOr<internal::v1::EvolveResponse> Evolve(
+      const internal::v1::EvolveRequest& request) const;
+
   absl::Status WarmUp() const;
 
  private:
@@ -31,6 +39,8 @@ class Classifier {
   const Bundle& bundle_;
   Networks point_network_;
   Networks members_;
+  mutable std::once_flag reference_once_;
+  mutable absl::StatusOr<Networks> reference_;  // The members again, on LibTorch.
 };
 
 }  // namespace sonofold

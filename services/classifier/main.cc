@@ -27,6 +27,20 @@ class Service final : public pb::Classifier::CallbackService {
                            runtime_.workers().Bind(classifier_, &Classifier::Score));
   }
 
+  grpc::ServerUnaryReactor* Explain(grpc::CallbackServerContext* context,
+                                    const pb::ExplainRequest* request,
+                                    pb::ExplainResponse* response) override {
+    return runtime_.Answer(context, *request, response,
+                           runtime_.workers().Bind(classifier_, &Classifier::Explain));
+  }
+
+  grpc::ServerUnaryReactor* Evolve(grpc::CallbackServerContext* context,
+                                   const pb::EvolveRequest* request,
+                                   pb::EvolveResponse* response) override {
+    return runtime_.Answer(context, *request, response,
+                           runtime_.workers().Bind(classifier_, &Classifier::Evolve));
+  }
+
  private:
   Runtime& runtime_;
   const Classifier& classifier_;

@@ -35,7 +35,9 @@ class AllServices final : public EmbeddedServer {
                       .vote = workers.Bind(aggregator_, &Aggregator::Vote),
                       .measure = workers.Bind(aggregator_, &Aggregator::Measure),
                       .look = workers.Bind(*classifier_, &Classifier::Look),
-                      .score = workers.Bind(*classifier_, &Classifier::Score)};
+                      .score = workers.Bind(*classifier_, &Classifier::Score),
+                      .explain = workers.Bind(*classifier_, &Classifier::Explain),
+                      .evolve = workers.Bind(*classifier_, &Classifier::Evolve)};
     for (const auto& fold : folds_) backends.folds.push_back(workers.Bind(*fold, &Fold::Mark));
     gateway_ = std::make_unique<Gateway>(bundle_, std::move(backends), workers, runtime_.metrics());
     service_ = std::make_unique<GatewayService>(runtime_, api());
@@ -65,7 +67,8 @@ class AllServices final : public EmbeddedServer {
 
 absl::StatusOr<std::unique_ptr<EmbeddedServer>> EmbeddedServer::Load(const ServerOptions& options,
                                                                      const std::string& engine) {
-  ASSIGN_OR_RETURN(Bundle bundle, Bundle::Open(options.process.bundle));
+  ASSIGN_OR_RETURN(Bundle bundle,
+                   Bundle::Open(options.process.bundle, options.process.calibration));
   ASSIGN_OR_RETURN(const nn::Engine found, nn::FindEngine(engine));
   auto server = std::make_unique<AllServices>(options, std::move(bundle));
   RETURN_IF_ERROR(server->LoadNetworks(found));

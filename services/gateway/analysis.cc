@@ -3,6 +3,7 @@
 #include "common/lesion/layout.h"
 #include "services/gateway/findings.h"
 #include "services/gateway/outliner.h"
+#include "services/gateway/saliency.h"
 #include "services/gateway/stage_clock.h"
 
 namespace sonofold {
@@ -36,6 +37,7 @@ v1::ClassifyResponse EmptyReply(const Bundle& bundle, const Call& call, const Qu
   provenance.set_request_id(call.request_id);
   provenance.set_bundle_digest(bundle.digest());
   provenance.set_notice(kNotice);
+  provenance.set_calibration(bundle.calibration_name());
   provenance.set_method(question.method);
   return reply;
 }
@@ -74,10 +76,14 @@ Future<Analysis> Analyze(const Services& services, Call call, Question question)
   if (question.classify && !reply.lesions().empty()) {
     clock.Start("classify");
     Lesions& lesions = *reply.mutable_lesions();
-    pb::ScoreRequest crops = co_await services.workers.Submit(
+    const pb::ScoreRequest crops = co_await services.workers.Submit(
         call, [&] { return CropLesions(image, services.bundle, lesions); });
-    const pb::ScoreResponse scores = co_await services.backends.score(call, std::move(crops));
+    const pb::ScoreResponse scores = co_await services.backends.score(call, crops);
     co_await ApplyScores(scores, lesions);
+    if (question.extras.saliency() && !crops.crops().empty()) {
+      clock.Start("saliency");
+      co_await AddSaliency(services, call, image, crops, reply);
+    }
   }
   clock.Stop();
   Conclude(question, out_of_scope, reply);

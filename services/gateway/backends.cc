@@ -45,6 +45,8 @@ absl::StatusOr<Backends> ConnectBackends(const BackendAddresses& addresses, cons
   ASSIGN_OR_RETURN(const Replicas classifier, ReplicasOf("--classifier", addresses.classifier));
   ConnectService(backends.look, "classifier", classifier);
   ConnectService(backends.score, "classifier", classifier);
+  ConnectService(backends.explain, "classifier", classifier);
+  ConnectService(backends.evolve, "classifier", classifier);
 
   std::vector<std::vector<std::string>> by_fold(bundle.fold_count());
   for (const std::string& entry : addresses.folds) {

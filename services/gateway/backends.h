@@ -19,6 +19,8 @@ struct Backends {
   Endpoint<internal::v1::MeasureRequest, internal::v1::MeasureResponse> measure;
   Endpoint<internal::v1::LookRequest, internal::v1::LookResponse> look;
   Endpoint<internal::v1::ScoreRequest, internal::v1::ScoreResponse> score;
+  Endpoint<internal::v1::ExplainRequest, internal::v1::ExplainResponse> explain;
+  Endpoint<internal::v1::EvolveRequest, internal::v1::EvolveResponse> evolve;
 };
 
 // The HOST:PORT of every replica.

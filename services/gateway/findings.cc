@@ -36,6 +36,10 @@ std::optional<std::string> WhyNotAssessable(const Region& lesion, cv::Rect scan_
   return std::nullopt;
 }
 
+v1::Verdict VerdictAt(double threshold, double score) {
+  return score >= threshold ? v1::VERDICT_POSSIBLY_MALIGNANT : v1::VERDICT_POSSIBLY_BENIGN;
+}
+
 bool NotAssessed(const v1::Lesion& lesion) { return lesion.verdict() == v1::VERDICT_NOT_ASSESSED; }
 
 }  // namespace
@@ -87,14 +91,12 @@ void Conclude(const Question& question, const std::string& out_of_scope,
               v1::ClassifyResponse& reply) {
   for (v1::Lesion& lesion : *reply.mutable_lesions()) {
     if (!lesion.has_malignancy_score()) continue;
-    lesion.set_verdict(lesion.malignancy_score() >= question.score_threshold
-                           ? v1::VERDICT_POSSIBLY_MALIGNANT
-                           : v1::VERDICT_POSSIBLY_BENIGN);
+    lesion.set_verdict(VerdictAt(question.score_threshold, lesion.malignancy_score()));
   }
   if (!out_of_scope.empty()) {
     reply.set_outcome(v1::OUTCOME_NOT_ASSESSED);
     reply.set_reason(out_of_scope);
-  } else if (reply.lesions().empty() && question.mask) {
+  } else if (reply.lesions().empty() && question.method == v1::METHOD_UNSPECIFIED) {
     reply.set_outcome(v1::OUTCOME_NOT_ASSESSED);
     reply.set_reason("the mask marks nothing");
   } else if (reply.lesions().empty()) {
@@ -108,6 +110,27 @@ void Conclude(const Question& question, const std::string& out_of_scope,
     reply.set_outcome(v1::OUTCOME_LESIONS_FOUND);
     reply.clear_reason();
   }
+}
+
+v1::JointVerdict JudgeBothViews(const v1::ClassifyResponse& first,
+                                const v1::ClassifyResponse& second) {
+  v1::JointVerdict joint;
+  joint.set_verdict(v1::VERDICT_NOT_ASSESSED);
+  double odds = 1;
+  for (const v1::ClassifyResponse* view : {&first, &second}) {
+    if (view->lesions_size() != 1 || !view->lesions(0).has_malignancy_score()) {
+      joint.set_reason(absl::StrCat("in the ", view == &first ? "first" : "second", " view, ",
+                                    view->lesions_size() > 1
+                                        ? "there are several lesions; give a point or a mask"
+                                        : view->reason()));
+      return joint;
+    }
+    const double score = std::clamp(view->lesions(0).malignancy_score(), 1e-9, 1 - 1e-9);
+    odds *= std::sqrt(score / (1 - score));
+  }
+  joint.set_malignancy_score(odds / (1 + odds));
+  joint.set_verdict(VerdictAt(first.threshold(), joint.malignancy_score()));
+  return joint;
 }
 
 }  // namespace sonofold

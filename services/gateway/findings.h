@@ -27,4 +27,8 @@ absl::Status ApplyScores(const internal::v1::ScoreResponse& scores, Lesions& les
 void Conclude(const Question& question, const std::string& out_of_scope,
               v1::ClassifyResponse& reply);
 
+// From two concluded replies.
+v1::JointVerdict JudgeBothViews(const v1::ClassifyResponse& first,
+                                const v1::ClassifyResponse& second);
+
 }  // namespace sonofold

@@ -5,6 +5,7 @@
 #include "common/lesion/messages.h"
 #include "services/gateway/clip.h"
 #include "services/gateway/extras.h"
+#include "services/gateway/findings.h"
 
 namespace sonofold {
 
@@ -27,7 +28,16 @@ Future<v1::SegmentResponse> Gateway::Segment(Call call, v1::SegmentRequest reque
 }
 
 Future<v1::ClassifyResponse> Gateway::Classify(Call call, v1::ClassifyRequest request) const {
-  return Answer(std::move(call), MakeQuestion(std::move(request), services_.bundle));
+  const std::optional<v1::ClassifyRequest> second =
+      request.has_second_view() ? std::optional(SecondViewOf(request)) : std::nullopt;
+  v1::ClassifyResponse reply =
+      co_await Answer(call, MakeQuestion(std::move(request), services_.bundle));
+  if (second) {
+    *reply.mutable_second_view() =
+        co_await About("second_view", Answer(call, MakeQuestion(*second, services_.bundle)));
+    *reply.mutable_both_views() = JudgeBothViews(reply, reply.second_view());
+  }
+  co_return reply;
 }
 
 Future<v1::ClassifyResponse> Gateway::Answer(Call call, absl::StatusOr<Question> question) const {
@@ -46,8 +56,9 @@ v1::GetModelInfoResponse Gateway::ModelInfo() const {
   info.set_name(bundle.manifest().name());
   info.set_bundle_digest(bundle.digest());
   info.set_fold_count(bundle.fold_count());
-  info.set_high_sensitivity_threshold(bundle.classifier().high_sensitivity_threshold());
-  info.set_high_specificity_threshold(bundle.classifier().high_specificity_threshold());
+  info.set_high_sensitivity_threshold(bundle.thresholds().high_sensitivity);
+  info.set_high_specificity_threshold(bundle.thresholds().high_specificity);
+  info.set_calibration(bundle.calibration_name());
   info.set_notice(kNotice);
   return info;
 }

@@ -7,6 +7,7 @@
 #include "common/lesion/measure.h"
 #include "common/lesion/search.h"
 #include "services/gateway/fan_out.h"
+#include "services/gateway/level_sets.h"
 
 namespace sonofold {
 namespace {
@@ -19,6 +20,7 @@ constexpr int kMaxSecondLooks = 8;
 }  // namespace
 
 Future<pb::Outline> Outliner::Find() {
+  if (question_.method == v1::METHOD_LEVEL_SET) co_return co_await GrowLevelSets();
   if (question_.mask) co_return co_await Measure(std::vector(1, *question_.mask));
   if (question_.method == v1::METHOD_POINT_NETWORK) co_return co_await SearchAtPoint();
   pb::Outline voted = co_await Vote();
@@ -76,6 +78,15 @@ Future<pb::Outline> Outliner::SearchAtPoint() {
   std::vector<v1::Mask> masks;
   if (const std::optional<Region>& lesion = search.lesion()) {
     masks.push_back(EncodeMask(lesion->pixels, lesion->box.tl(), ImageSize(image_.layout())));
+  }
+  co_return co_await Measure(std::move(masks));
+}
+
+Future<pb::Outline> Outliner::GrowLevelSets() {
+  clock_.Start("level_set");
+  std::vector<v1::Mask> masks;
+  for (const pb::Frame& frame : image_.layout().frames()) {
+    masks.push_back(co_await GrowLevelSet(services_, call_, question_, image_, AreaOf(frame)));
   }
   co_return co_await Measure(std::move(masks));
 }

@@ -24,6 +24,7 @@ class Outliner {
   Future<internal::v1::Outline> Vote();
   Future<internal::v1::Outline> LookAgain(internal::v1::Outline voted);
   Future<internal::v1::Outline> SearchAtPoint();
+  Future<internal::v1::Outline> GrowLevelSets();
   Future<internal::v1::Outline> Measure(std::vector<v1::Mask> masks);
 
   // The point network's chances for each look.

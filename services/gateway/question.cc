@@ -30,21 +30,27 @@ absl::StatusOr<std::vector<int>> VotingFolds(const v1::VoteOptions& vote, const 
 }
 
 absl::StatusOr<v1::Method> ChooseMethod(v1::Method asked, const v1::VoteOptions& vote,
-                                        bool has_point, const Bundle& bundle) {
+                                        const Question& question, const Bundle& bundle) {
   if (!v1::Method_IsValid(asked)) return Invalid("there is no method ", static_cast<int>(asked));
+  const bool has_mask = question.mask || question.mask_image;
+  if (asked == v1::METHOD_LEVEL_SET) {
+    if (has_mask || question.point) return asked;
+    return Invalid("METHOD_LEVEL_SET needs a point or a mask to start from");
+  }
+  if (has_mask) return v1::METHOD_UNSPECIFIED;
   if (!bundle.has_point_network()) {
     if (asked == v1::METHOD_UNSPECIFIED || asked == v1::METHOD_VOTE) return v1::METHOD_VOTE;
     return Invalid(v1::Method_Name(asked), " needs a point network, which the bundle lacks");
   }
-  if (asked == v1::METHOD_POINT_NETWORK && !has_point) {
+  if (asked == v1::METHOD_POINT_NETWORK && !question.point) {
     return Invalid("METHOD_POINT_NETWORK needs a point");
   }
   if (asked != v1::METHOD_UNSPECIFIED) return asked;
-  if (has_point) return v1::METHOD_POINT_NETWORK;
+  if (question.point) return v1::METHOD_POINT_NETWORK;
   return vote.has_threshold() || !vote.folds().empty() ? v1::METHOD_VOTE : v1::METHOD_SECOND_LOOK;
 }
 
-// The options that every kind of request has. `question` holds its image and point already.
+// The options that every kind of request has. `question` holds its image and target already.
 template <typename Options>
 absl::StatusOr<Question> WithOptions(Question question, const Options& options,
                                      const Bundle& bundle) {
@@ -60,8 +66,7 @@ absl::StatusOr<Question> WithOptions(Question question, const Options& options,
                    "; it must be above 0 and at most 1");
   }
   ASSIGN_OR_RETURN(question.folds, About("vote.folds", VotingFolds(vote, bundle)));
-  ASSIGN_OR_RETURN(question.method,
-                   ChooseMethod(options.method(), vote, question.point.has_value(), bundle));
+  ASSIGN_OR_RETURN(question.method, ChooseMethod(options.method(), vote, question, bundle));
   return question;
 }
 
@@ -80,6 +85,11 @@ absl::StatusOr<Question> AboutOneImage(Request& request, const Bundle& bundle) {
     }
     question.point = request.point();
   }
+  if (request.has_mask()) {
+    RETURN_IF_ERROR(CheckMask(request.mask()));
+    question.mask = std::move(*request.mutable_mask());
+  }
+  if (request.has_mask_image()) question.mask_image = std::move(*request.mutable_mask_image());
   return WithOptions(std::move(question), request, bundle);
 }
 
@@ -91,8 +101,8 @@ absl::StatusOr<Question> WithScoring(Question question, v1::OperatingPoint point
   const bool specific = point == v1::OPERATING_POINT_HIGH_SPECIFICITY;
   question.classify = true;
   question.operating_point = specific ? point : v1::OPERATING_POINT_HIGH_SENSITIVITY;
-  question.score_threshold = specific ? bundle.classifier().high_specificity_threshold()
-                                      : bundle.classifier().high_sensitivity_threshold();
+  question.score_threshold =
+      specific ? bundle.thresholds().high_specificity : bundle.thresholds().high_sensitivity;
   return question;
 }
 
@@ -104,12 +114,6 @@ absl::StatusOr<Question> MakeQuestion(v1::SegmentRequest request, const Bundle& 
 
 absl::StatusOr<Question> MakeQuestion(v1::ClassifyRequest request, const Bundle& bundle) {
   ASSIGN_OR_RETURN(Question question, AboutOneImage(request, bundle));
-  if (request.has_mask()) {
-    RETURN_IF_ERROR(CheckMask(request.mask()));
-    question.mask = std::move(*request.mutable_mask());
-  }
-  if (request.has_mask_image()) question.mask_image = std::move(*request.mutable_mask_image());
-  if (question.mask || question.mask_image) question.method = v1::METHOD_UNSPECIFIED;
   return WithScoring(std::move(question), request.operating_point(), bundle);
 }
 
@@ -117,8 +121,22 @@ absl::StatusOr<Question> MakeQuestion(const v1::ClipOptions& options, const Bund
   Question question;
   if (options.has_spacing()) *question.image.mutable_spacing() = options.spacing();
   ASSIGN_OR_RETURN(question, WithOptions(std::move(question), options, bundle));
+  question.extras.clear_saliency();
   if (options.outline_only()) return question;
   return WithScoring(std::move(question), options.operating_point(), bundle);
+}
+
+v1::ClassifyRequest SecondViewOf(const v1::ClassifyRequest& request) {
+  const v1::View& view = request.second_view();
+  v1::ClassifyRequest alone;
+  *alone.mutable_image() = view.image();
+  if (view.has_point()) *alone.mutable_point() = view.point();
+  if (view.has_mask()) *alone.mutable_mask() = view.mask();
+  if (view.has_mask_image()) *alone.mutable_mask_image() = view.mask_image();
+  *alone.mutable_vote() = request.vote();
+  alone.set_method(request.method());
+  alone.set_operating_point(request.operating_point());
+  return alone;
 }
 
 absl::Status CheckTarget(const Question& question, cv::Size image_size) {

@@ -34,6 +34,9 @@ struct Question {
 // These check all that can be checked without decoding the image.
 absl::StatusOr<Question> MakeQuestion(v1::SegmentRequest request, const Bundle& bundle);
 absl::StatusOr<Question> MakeQuestion(v1::ClassifyRequest request, const Bundle& bundle);
+// The request's second view, as a request of its own with the same options.
+v1::ClassifyRequest SecondViewOf(const v1::ClassifyRequest& request);
+
 // For every frame of a clip. It has no image yet.
 absl::StatusOr<Question> MakeQuestion(const v1::ClipOptions& options, const Bundle& bundle);
 

@@ -1,6 +1,7 @@
 #include "services/preprocess/preprocessor.h"
 
 #include "common/base/status.h"
+#include "common/dicom/header.h"
 #include "common/imaging/codec.h"
 #include "common/imaging/colour.h"
 #include "common/imaging/network_input.h"
@@ -60,6 +61,9 @@ absl::StatusOr<pb::PreprocessResponse> Preprocessor::Preprocess(
   if (scan.out_of_scope.empty()) AddFrames(bundle_, scan, request.want_colour(), response);
 
   if (request.has_mask_image()) {
+    if (dicom::IsDicom(request.mask_image().data())) {
+      return Invalid("mask_image: a mask must be PNG, JPEG, BMP or TIFF, not DICOM");
+    }
     ASSIGN_OR_RETURN(const cv::Mat mask,
                      About("mask_image", DecodeMaskImage(request.mask_image().data())));
     RETURN_IF_ERROR(CheckMaskSize(mask.size(), scan.image.size()));

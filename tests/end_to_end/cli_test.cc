@@ -3,6 +3,7 @@
 
 #include "common/imaging/codec.h"
 #include "common/imaging/phantom.h"
+#include "common/lesion/level_set.h"
 #include "common/lesion/region.h"
 #include "tests/util/process.h"
 
@@ -83,13 +84,60 @@ TEST_F(CliTest, AServerAndTheReferenceEngineAgreeWithTheDefault) {
               Exits(1, "cannot reach " + address));
 }
 
+TEST_F(CliTest, SaliencyLiesRoundTheLesion) {
+  WriteScan("scan.png");
+  ASSERT_THAT(Sonofold({"classify", "scan.png", "--saliency", "--out", "out"}), Exits(0, ""));
+  const cv::Mat saliency = Mask("out/scan.saliency.png");
+  const cv::Mat lesion = Mask("out/scan.mask.png");
+  EXPECT_GT(cv::norm(saliency, cv::NORM_INF), 240);
+  EXPECT_GT(cv::mean(saliency, lesion)[0], 3 * cv::mean(saliency, ~lesion)[0]);
+  EXPECT_EQ(Mask("out/scan.heat.png").size(), lesion.size());
+}
+
+TEST_F(CliTest, TheLevelSetGrowsFromAPointOrAMask) {
+  WriteScan("scan.png");
+  const cv::Mat truth = DrawPhantom().mask;
+  scratch_.Write("seed.png", EncodePng(PublishedSeed(truth, {{{}, truth.size()}})));
+  const cv::Rect box = FindRegions(truth)[0].box;
+  const std::string centre =
+      absl::StrCat("--point=", box.x + box.width / 2, ",", box.y + box.height / 2);
+  for (const std::string& seed : Words{"--mask=seed.png", centre}) {
+    ASSERT_THAT(Sonofold({"segment", "scan.png", "--method=level-set", seed, "--out=out"}),
+                Exits(0, ""));
+    EXPECT_GT(Dice(Mask("out/scan.mask.png"), truth), 0.75) << seed;
+  }
+}
+
+TEST_F(CliTest, ASitesCalibrationSetsTheThresholdAndIsNamed) {
+  std::string manifest = "image,mask,patient,label\n";
+  for (uint32_t i = 0; i < 90; ++i) {
+    const Phantom phantom = DrawPhantom({i, {256, 200}, i % 2 == 1});
+    absl::StrAppend(&manifest, scratch_.Write(absl::StrCat(i, ".png"), EncodePng(phantom.image)),
+                    ",", scratch_.Write(absl::StrCat(i, "-mask.png"), EncodePng(phantom.mask)),
+                    ",p", i, i % 2 == 1 ? ",malignant\n" : ",benign\n");
+    if (i == 5) scratch_.Write("few.csv", manifest);
+  }
+  scratch_.Write("all.csv", manifest);
+  EXPECT_THAT(Sonofold({"calibrate", "--manifest=few.csv", "--out=ward.json"}),
+              Exits(1, "too few cases"));
+  ASSERT_THAT(Sonofold({"calibrate", "--manifest=all.csv", "--out=ward.json"}),
+              Exits(0, "95% intervals"));
+  ASSERT_THAT(Sonofold({"classify", "0.png", "--second-view=2.png", "--calibration=ward.json",
+                        "--out=out"}),
+              Exits(0, "from both views, possibly"));
+  const nlohmann::json reply = nlohmann::json::parse(scratch_.Read("out/0.json"));
+  EXPECT_EQ(reply["provenance"]["calibration"], "ward");
+  EXPECT_EQ(reply["threshold"],
+            nlohmann::json::parse(scratch_.Read("ward.json"))["high_sensitivity"]["threshold"]);
+}
+
 TEST_F(CliTest, BenchShowsPercentilesAndThroughput) {
   EXPECT_THAT(Sonofold({"bench", "--calls", "4"}), AllOf(Exits(0, "p99"), Exits(0, "calls/s")));
 }
 
 TEST_F(CliTest, EveryCommandHasHelpWithExamples) {
-  for (const char* command :
-       {"segment", "classify", "inspect", "serve", "train", "evaluate", "bench", "phantom"}) {
+  for (const char* command : {"segment", "classify", "inspect", "serve", "train", "evaluate",
+                              "calibrate", "bench", "phantom"}) {
     EXPECT_THAT(Sonofold({command, "--help"}),
                 Exits(0, std::string("Examples:\n  sonofold ") + command));
   }

@@ -77,7 +77,7 @@ TEST_F(TrainTest, LearnsAndIsRepeatableEvenAcrossAKill) {
   EXPECT_EQ(test["images"], 12);
   EXPECT_GT(test["mean_dice"], 0.8);
   EXPECT_GT(test["auc"], 0.9);
-  ASSERT_THAT(RunToEnd(Sonofold("evaluate", {"--bundle=a", "--click", "--out=report"})),
+  ASSERT_THAT(RunToEnd(Sonofold("evaluate", {"--bundle=a", "--route=click", "--out=report"})),
               Exits(0, ""));
   EXPECT_GT(nlohmann::json::parse(scratch_.Read("report/summary.json"))["groups"][0]["mean_dice"],
             0.75);

@@ -64,6 +64,24 @@ TEST_F(BundleTest, TheDigestFollowsTheWeights) {
   EXPECT_FALSE(bundle.CheckDigest(Bundle::Open(scratch_ / "other")->digest()).ok());
 }
 
+TEST_F(BundleTest, ACalibrationOfVersion1HoldsOnlyForItsBundle) {
+  const std::string site = scratch_.Write(
+      "site.json",
+      absl::StrCat(
+          R"({"format_version": 1, "name": "ward 3", "high_sensitivity": {"threshold": 0.2},
+          "high_specificity": {"threshold": 0.7}, "bundle_digest": ")",
+          Bundle::Open(scratch_ / "a")->digest(), "\"}"));
+  const Bundle calibrated = Bundle::Open(scratch_ / "a", site).value();
+  EXPECT_EQ(calibrated.thresholds().high_sensitivity, 0.2);
+  EXPECT_EQ(calibrated.calibration_name(), "ward 3");
+  ASSERT_THAT(Write("other", 3), IsOk());
+  EXPECT_THAT(Bundle::Open(scratch_ / "other", site),
+              IsInvalid("site.json: it was made for another"));
+  scratch_.Write("site.json",
+                 absl::StrReplaceAll(scratch_.Read("site.json"), {{"0.2", "\"NaN\""}}));
+  EXPECT_THAT(Bundle::Open(scratch_ / "a", site), IsInvalid("thresholds must be"));
+}
+
 TEST_F(BundleTest, NeverReplacesAnother) {
   EXPECT_THAT(Write("a", 3), Fails(absl::StatusCode::kAlreadyExists, "already exists"));
 }

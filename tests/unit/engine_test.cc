@@ -1,6 +1,7 @@
 // oneDNN in int8 against LibTorch in fp32. CMake runs this again on narrower instruction sets.
 
 #include <cmath>
+#include <numeric>
 
 #include "common/nn/graph/mobilenet.h"
 #include "common/nn/graph/passes.h"
@@ -105,6 +106,23 @@ TEST(Engines, FoldingAndEqualizingChangeNothing) {
   EXPECT_NE(weights.at("conv_stem.weight"), folded);
   EXPECT_FALSE(weights.contains("conv_stem.gain"));
   EXPECT_LT(RelativeError(MakeTorchNetwork(graph, weights)->Run(input), before), 1e-4);
+}
+
+TEST(Engines, TheGradientIsHowTheMeanLogitMoves) {
+  Random random(5);
+  const Graph graph{{2, 4, 4}, {{"logits", 0, Conv{.channels = 1, .kernel = 3}}}};
+  const auto network = MakeTorchNetwork(graph, LivelyWeights(graph, random));
+  const auto mean = [&](const std::vector<uint8_t>& input) {
+    const std::vector<float> logits = network->Run(input);
+    return std::reduce(logits.begin(), logits.end()) / 16;
+  };
+  const std::vector<uint8_t> input = RandomInput(graph, random);
+  const std::vector<float> gradient = network->Gradient(input);
+  for (size_t i = 0; i < input.size(); ++i) {
+    std::vector<uint8_t> moved = input;
+    moved[i] += 32;  // By 1, in real values.
+    EXPECT_NEAR(gradient.at(i), mean(moved) - mean(input), 1e-5) << i;
+  }
 }
 
 TEST(Engines, ARunOwesNothingToTheOneBefore) {

@@ -188,6 +188,31 @@ TEST_F(GatewayTest, TheVerdictFollowsTheOperatingPoint) {
   EXPECT_EQ(Classify().value().lesions(0).verdict(), v1::VERDICT_POSSIBLY_BENIGN);
 }
 
+TEST_F(GatewayTest, TwoViewsGiveOneVerdictOnlyOnOneLesion) {
+  *request_.mutable_mask() = EncodeMask(MaskOf({kLarge}));
+  *request_.mutable_second_view()->mutable_image() = request_.image();
+  const v1::JointVerdict unclear = Classify().value().both_views();
+  EXPECT_EQ(unclear.verdict(), v1::VERDICT_NOT_ASSESSED);
+  EXPECT_THAT(unclear.reason(), HasSubstr("second view, there are several"));
+
+  std::vector<double> scores = {0.9, 0.5};  // Odds of 9 and 1, so of 3 together.
+  backends_.score = [&](const Call&, const pb::ScoreRequest&) {
+    pb::ScoreResponse response;
+    response.add_scores(scores.back());
+    scores.pop_back();
+    return Ready<pb::ScoreResponse>(response);
+  };
+  *request_.mutable_second_view()->mutable_point() = ToMessage(SourcePoint{350, 220});
+  const v1::ClassifyResponse reply = Classify().value();
+  EXPECT_EQ(reply.second_view().lesions(0).malignancy_score(), 0.9);
+  EXPECT_NEAR(reply.both_views().malignancy_score(), 0.75, 1e-9);
+  EXPECT_EQ(reply.both_views().verdict(), v1::VERDICT_POSSIBLY_MALIGNANT);
+
+  scores = {0.5};
+  request_.mutable_second_view()->mutable_image()->set_data("text");
+  EXPECT_THAT(Classify(), IsInvalid("second_view: image: not an image"));
+}
+
 TEST_F(GatewayTest, WhatCannotBeJudgedIsNeverBenign) {
   const auto expect_not_assessed = [&](const std::string& why) {
     const v1::ClassifyResponse reply = Classify().value();
@@ -231,6 +256,8 @@ TEST_F(GatewayTest, BadOptionsNameTheCause) {
   }
   request_.set_method(v1::METHOD_POINT_NETWORK);
   expect_refusal("needs a point");
+  request_.set_method(v1::METHOD_LEVEL_SET);
+  expect_refusal("to start from");
   request_.mutable_image()->set_frame(2);
   expect_refusal("no frame 2");
   request_.mutable_vote()->add_folds(10);

@@ -1,6 +1,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "common/base/random.h"
+#include "common/lesion/level_set.h"
 #include "common/lesion/look.h"
 #include "common/lesion/measure.h"
 #include "common/lesion/messages.h"
@@ -146,6 +147,15 @@ TEST(Look, StaysInTheScanAndHoldsItsPointAtAnyShape) {
           look.view.source.contains(cv::Point(cvRound(look.point.x), cvRound(look.point.y))));
     }
   }
+}
+
+TEST(LevelSet, GrowsToAnEdgeAndStopsThere) {
+  cv::Mat truth = cv::Mat::zeros(160, 208, CV_8U);
+  cv::ellipse(truth, {100, 80}, {45, 28}, 20, 0, 360, 255, cv::FILLED);
+  const cv::Mat seed = PublishedSeed(truth, {{{}, truth.size()}});
+  EXPECT_NEAR(MeasureOnly(seed).longest_axis().length_px(), 90 - 2 * 8, 4);
+  EXPECT_GT(Dice(EvolveLevelSet(200 - truth / 2, seed), truth), 0.88);
+  EXPECT_GT(cv::countNonZero(EvolveLevelSet(0 * truth, seed)), 2 * cv::countNonZero(truth));
 }
 
 // Adds a frame with lesions in those boxes, and returns their tracks' ids.

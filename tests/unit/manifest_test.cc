@@ -2,6 +2,7 @@
 
 #include "common/imaging/codec.h"
 #include "tests/util/testing.h"
+#include "tools/dataset/csv.h"
 
 namespace sonofold {
 namespace {
@@ -60,6 +61,11 @@ TEST(Manifest, AMaskMustFitItsImageAndItsLabel) {
                    .label = Label::kBenign};
   EXPECT_THAT(ReadTrueMask(entry, {5, 6}), IsInvalid("4 x 3 pixels, but the image is 5 x 6"));
   EXPECT_THAT(ReadTrueMask(entry, {4, 3}), IsInvalid("the mask is empty"));
+}
+
+TEST(CsvText, StaysTextInASpreadsheet) {
+  EXPECT_EQ(CsvText("a,\"b\""), R"("a,""b""")");
+  EXPECT_EQ(CsvText("=1+1"), R"("'=1+1")");
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "common/base/random.h"
 #include "tests/util/testing.h"
+#include "tools/dataset/operating_points.h"
 #include "tools/dataset/summary.h"
 
 namespace sonofold {
@@ -53,6 +54,21 @@ TEST(Summary, AMissCountsAsZeroAndNormalsAreKeptApart) {
   EXPECT_EQ(summary.specificity, 1);
   EXPECT_EQ(summary.normals_marked, 0.5);
   EXPECT_EQ(Summarize(std::span(results).first(1)).auc, std::nullopt);
+}
+
+TEST(OperatingPoints, NeedEnoughPatientsNotJustImages) {
+  ByPatient<Scored> patients;
+  for (int i = 1; i <= 100; ++i) patients[absl::StrCat("b", i)] = {{i / 200.0, false}};
+  for (int i = 1; i <= 39; ++i) patients[absl::StrCat("m", i)].assign(5, {0.3 + i / 100.0, true});
+  EXPECT_THAT(FitOperatingPoints(patients), IsInvalid("39 patients have a malignant"));
+
+  patients["m40"].assign(5, {0.7, true});
+  const model::v1::SiteCalibration site = FitOperatingPoints(patients).value();
+  EXPECT_DOUBLE_EQ(site.high_sensitivity().threshold(), 0.33);
+  EXPECT_DOUBLE_EQ(site.high_sensitivity().sensitivity(), 0.95);
+  EXPECT_DOUBLE_EQ(site.high_specificity().specificity(), 0.95);
+  // As wide as 40 patients allow. Resampling their 200 images would give about 0.92.
+  EXPECT_NEAR(site.high_sensitivity().sensitivity_interval().low(), 0.875, 0.02);
 }
 
 }  // namespace

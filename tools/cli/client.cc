@@ -14,11 +14,15 @@ void ClientOptions::AddFlags(CommandLine& command) {
   command.Setting("--server", &server, "HOST:PORT of a gateway; without it, all runs right here");
   nn::AddEngineFlag(command, engine);
   process.AddFlags(command);
+  process.AddCalibrationFlag(command);
 }
 
 absl::StatusOr<Client> Client::Open(const ClientOptions& options, Transport transport) {
   Client client;
   std::string address = options.server;
+  if (!address.empty() && !options.process.calibration.empty()) {
+    return Invalid("a server uses its own calibration; give --calibration to it instead");
+  }
   if (address.empty()) {
     ASSIGN_OR_RETURN(client.embedded_,
                      EmbeddedServer::Load({.process = options.process}, options.engine));

@@ -10,6 +10,7 @@ void AddSegment(CommandLine& program);
 void AddClassify(CommandLine& program);
 void AddInspect(CommandLine& program);
 void AddEvaluate(CommandLine& program);
+void AddCalibrate(CommandLine& program);
 void AddBench(CommandLine& program);
 
 }  // namespace sonofold

@@ -16,6 +16,7 @@ void AddServe(CommandLine& program) {
   const auto options = std::make_shared<ServerOptions>(ServerOptions{.listen = kDefaultApiAddress});
   const auto engine = std::make_shared<std::string>(nn::kDefaultEngine);
   options->AddFlags(command);
+  options->process.AddCalibrationFlag(command);
   nn::AddEngineFlag(command, *engine);
   command.Examples(
       "  sonofold serve\n"
@@ -57,6 +58,7 @@ int main(int argc, char** argv) {
   sonofold::AddServe(program);
   sonofold::AddTrain(program, argc, argv);
   sonofold::AddEvaluate(program);
+  sonofold::AddCalibrate(program);
   sonofold::AddBench(program);
   sonofold::AddPhantom(program);
   program.Examples(

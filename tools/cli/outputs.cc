@@ -59,10 +59,18 @@ void AppendLesion(std::string* text, const v1::Lesion& lesion) {
 
 template <typename Response>
 std::string SummaryLine(const Response& reply) {
-  if (reply.outcome() == v1::OUTCOME_LESIONS_FOUND) {
-    return absl::StrJoin(reply.lesions(), "; ", AppendLesion);
+  std::string line = reply.outcome() == v1::OUTCOME_LESIONS_FOUND
+                         ? absl::StrJoin(reply.lesions(), "; ", AppendLesion)
+                         : absl::StrCat(OutcomeText(reply.outcome()), ": ", reply.reason());
+  if constexpr (std::is_same_v<Response, v1::ClassifyResponse>) {
+    if (reply.has_both_views()) {
+      const v1::JointVerdict& joint = reply.both_views();
+      absl::StrAppend(&line, "; from both views, ",
+                      VerdictText(joint.verdict(), joint.malignancy_score()),
+                      joint.reason().empty() ? "" : ": ", joint.reason());
+    }
   }
-  return absl::StrCat(OutcomeText(reply.outcome()), ": ", reply.reason());
+  return line;
 }
 
 template <typename Response>
@@ -70,9 +78,12 @@ absl::Status WriteResults(Response reply, const std::string& prefix,
                           std::span<const v1::FrameResult> frames) {
   ASSIGN_OR_RETURN(const cv::Mat mask, DecodeMask(reply.mask()));
   RETURN_IF_ERROR(WriteFile(prefix + ".mask.png", EncodePng(mask)));
-  RETURN_IF_ERROR(WriteFile(prefix + ".overlay.png", reply.pictures().overlay_png()));
-  if (!reply.pictures().vote_map_png().empty()) {
-    RETURN_IF_ERROR(WriteFile(prefix + ".votes.png", reply.pictures().vote_map_png()));
+  const v1::Pictures& pictures = reply.pictures();
+  for (const auto& [ending, png] : {std::pair(".overlay.png", &pictures.overlay_png()),
+                                    {".votes.png", &pictures.vote_map_png()},
+                                    {".saliency.png", &pictures.saliency_png()},
+                                    {".heat.png", &pictures.saliency_overlay_png()}}) {
+    if (!png->empty()) RETURN_IF_ERROR(WriteFile(prefix + ending, *png));
   }
   RETURN_IF_ERROR(WriteDicom(reply.dicom_objects(), prefix));
   reply.clear_pictures();

@@ -12,8 +12,9 @@
 namespace sonofold {
 
 // What follows the stem in the name of each file of results.
-inline constexpr std::array kResultEndings = {".json",   ".mask.png", ".overlay.png", ".votes.png",
-                                              ".sc.dcm", ".sr.dcm",   ".seg.dcm"};
+inline constexpr std::array kResultEndings = {".json",      ".mask.png",     ".overlay.png",
+                                              ".votes.png", ".saliency.png", ".heat.png",
+                                              ".sc.dcm",    ".sr.dcm",       ".seg.dcm"};
 
 // Both take a SegmentResponse or a ClassifyResponse.
 template <typename Response>

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
 
@@ -43,6 +44,11 @@ absl::StatusOr<std::vector<CsvRow>> ParseCsv(std::string_view text, char separat
     if (!std::ranges::all_of(row.cells, &std::string::empty)) rows.push_back(std::move(row));
   }
   return rows;
+}
+
+std::string CsvText(std::string_view text) {
+  const bool formula = text.find_first_of("=+-@\t\r") == 0;
+  return absl::StrCat("\"", formula ? "'" : "", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"");
 }
 
 }  // namespace sonofold

@@ -16,4 +16,7 @@ struct CsvRow {
 // Reads RFC 4180 text, as ReadTextFile gives it. Rows whose cells are all empty are left out.
 absl::StatusOr<std::vector<CsvRow>> ParseCsv(std::string_view text, char separator);
 
+// `text` as a cell that a spreadsheet shows as text, and never takes for a formula.
+std::string CsvText(std::string_view text);
+
 }  // namespace sonofold

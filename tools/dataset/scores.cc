@@ -71,4 +71,11 @@ double ThresholdForSpecificity(std::span<const Scored> samples, double specifici
   return std::nextafter(values[AtLeast(specificity, values.size()) - 1], HUGE_VAL);
 }
 
+Thresholds ChooseThresholds(std::span<const Scored> samples) {
+  constexpr double kRate = 0.95;
+  const auto [low, high] = std::ranges::minmax(
+      {ThresholdForSensitivity(samples, kRate), ThresholdForSpecificity(samples, kRate)});
+  return {low, high};
+}
+
 }  // namespace sonofold

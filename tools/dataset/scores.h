@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "common/bundle/thresholds.h"
 #include "common/lesion/inference.h"
 
 namespace sonofold {
@@ -25,5 +26,8 @@ Calibration FitCalibration(std::span<const Scored> logits);
 // least that sensitivity, and the lowest with at least that specificity.
 double ThresholdForSensitivity(std::span<const Scored> samples, double sensitivity);
 double ThresholdForSpecificity(std::span<const Scored> samples, double specificity);
+
+// Those for 95%. Where one score meets both rates they would cross; each then takes its safer side.
+Thresholds ChooseThresholds(std::span<const Scored> samples);
 
 }  // namespace sonofold

@@ -1,169 +1,116 @@
 // `sonofold evaluate`.
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <nlohmann/json.hpp>
-#include <set>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "common/base/progress.h"
-#include "common/bundle/bundle.h"
-#include "common/lesion/messages.h"
-#include "common/lesion/region.h"
-#include "common/scan/scan.h"
-#include "tools/cli/client.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/inputs.h"
-#include "tools/dataset/click.h"
-#include "tools/dataset/summary.h"
+#include "tools/dataset/bootstrap.h"
+#include "tools/dataset/csv.h"
+#include "tools/evaluate/trial.h"
 
 namespace sonofold {
 namespace {
 
 struct Options {
-  std::filesystem::path manifest;
-  std::vector<std::string> splits;
+  TrialOptions trial;
   std::filesystem::path out;
-  bool click = false;
-  ClientOptions client;
+};
+
+struct Group {
+  std::vector<CaseResult> results;
+  ByPatient<CaseResult> patients;
 };
 
 // By source and split.
-using Summaries = std::map<std::pair<std::string, std::string>, Summary>;
+using Groups = std::map<std::pair<std::string, std::string>, Group>;
 
-absl::StatusOr<std::vector<Case>> ChooseCases(const Options& options) {
-  ASSIGN_OR_RETURN(std::vector<Case> cases, ReadManifest(options.manifest));
-  std::set<std::string> wanted;
-  for (const std::string& split : options.splits) {
-    if (std::ranges::count(cases, *wanted.insert(absl::AsciiStrToLower(split)).first,
-                           &Case::split) == 0) {
-      return Invalid("the manifest has no split '", split, "'");
-    }
+constexpr std::array<std::pair<std::string_view, std::optional<double> Summary::*>, 6> kMeasures = {
+    {{"mean_dice", &Summary::mean_dice},
+     {"median_dice", &Summary::median_dice},
+     {"auc", &Summary::auc},
+     {"sensitivity", &Summary::sensitivity},
+     {"specificity", &Summary::specificity},
+     {"normals_marked", &Summary::normals_marked}}};
+
+Groups GroupsOf(const Trial& trial) {
+  Groups groups;
+  for (size_t i = 0; i < trial.cases.size(); ++i) {
+    Group& group = groups[{trial.cases[i].source, trial.cases[i].split}];
+    group.results.push_back(trial.results[i]);
+    group.patients[trial.cases[i].patient].push_back(trial.results[i]);
   }
-  std::erase_if(cases, [&](const Case& entry) {
-    return wanted.empty() ? entry.split == "train" : !wanted.contains(entry.split);
-  });
-  if (cases.empty()) return Invalid("the manifest has only the train split");
-  return cases;
+  return groups;
 }
 
-// A figure from patients that the model has seen would flatter it.
-absl::Status CheckUnseen(const std::vector<Case>& cases, const Options& options,
-                         const std::string& digest) {
-  ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(options.client.process.bundle));
-  if (bundle.digest() != digest) {
-    return Invalid("the server has another bundle; give its folder as --bundle");
-  }
-  std::set<std::string> seen;
-  for (const auto& patient : bundle.manifest().training().patients()) seen.insert(patient.id());
-  for (const Case& entry : cases) {
-    if (seen.contains(entry.patient)) {
-      return Invalid(entry.place, ": the bundle trained on this patient");
-    }
-  }
-  return absl::OkStatus();
-}
-
-// The same image always gets the same click.
-absl::StatusOr<Click> ClickOn(const Case& entry, const v1::Image& image) {
-  ASSIGN_OR_RETURN(const Scan scan, ReadScan(image.data()));
-  ASSIGN_OR_RETURN(const cv::Mat truth, ReadTrueMask(entry, scan.image.size()));
-  Random random(1, entry.image.filename().string());
-  return ChooseClick(truth, scan.areas.empty() ? cv::Rect() : scan.areas[0].box, random);
-}
-
-absl::StatusOr<CaseResult> Evaluate(const Client& client, const Case& entry, bool click) {
-  v1::ClassifyRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_image(), ReadImage(entry.image));
-  cv::Mat truth;
-  if (click) {
-    ASSIGN_OR_RETURN(const Click chosen, ClickOn(entry, request.image()));
-    *request.mutable_point() = ToMessage(chosen.point);
-    truth = chosen.meant;
-  }
-  ASSIGN_OR_RETURN(const v1::ClassifyResponse reply, client.Send(std::move(request)));
-  ASSIGN_OR_RETURN(const cv::Mat found, DecodeMask(reply.mask()));
-  if (!click) {
-    ASSIGN_OR_RETURN(truth, ReadTrueMask(entry, found.size()));
-  }
-  CaseResult result{.label = entry.label,
-                    .dice = Dice(found, truth),
-                    .lesions = reply.lesions_size(),
-                    .assessed = reply.outcome() != v1::OUTCOME_NOT_ASSESSED};
-  for (const v1::Lesion& lesion : reply.lesions()) {
-    result.score = std::max(result.score, lesion.malignancy_score());
-    result.called_malignant |= lesion.verdict() == v1::VERDICT_POSSIBLY_MALIGNANT;
-  }
-  return result;
-}
-
-absl::StatusOr<Summaries> EvaluateAll(const Client& client, const std::vector<Case>& cases,
-                                      const Options& options) {
-  const int threads = std::min(options.client.process.threads, 16);
-  std::vector<CaseResult> results(cases.size());
-  Progress progress("images", std::ssize(cases));
-  RETURN_IF_ERROR(ParallelFor(static_cast<int>(cases.size()), threads, [&](int i) {
-    ASSIGN_OR_RETURN(results[i], About(cases[i].place, Evaluate(client, cases[i], options.click)));
-    progress.Advance();
-    return absl::OkStatus();
-  }));
-  std::map<Summaries::key_type, std::vector<CaseResult>> groups;
-  for (size_t i = 0; i < cases.size(); ++i) {
-    groups[{cases[i].source, cases[i].split}].push_back(results[i]);
-  }
-  Summaries summaries;
-  for (const auto& [group, members] : groups) summaries[group] = Summarize(members);
-  return summaries;
-}
-
-std::vector<std::pair<std::string, std::optional<double>>> Measures(const Summary& summary) {
-  return {{"mean_dice", summary.mean_dice},
-          {"median_dice", summary.median_dice},
-          {"auc", summary.auc},
-          {"sensitivity", summary.sensitivity},
-          {"specificity", summary.specificity},
-          {"normals_marked", summary.normals_marked}};
-}
-
-std::string Table(const Summaries& summaries) {
+std::string Table(const Groups& groups) {
   std::string table = absl::StrFormat("%-10s %-9s images  not_assessed", "source", "split");
-  for (const auto& [name, value] : Measures({})) absl::StrAppendFormat(&table, "  %6s", name);
-  for (const auto& [group, summary] : summaries) {
-    absl::StrAppendFormat(&table, "\n%-10s %-9s %6d  %12d", Printable(group.first),
-                          Printable(group.second), summary.images, summary.not_assessed);
-    for (const auto& [name, value] : Measures(summary)) {
+  for (const auto& [name, measure] : kMeasures) absl::StrAppendFormat(&table, "  %6s", name);
+  for (const auto& [key, group] : groups) {
+    const Summary summary = Summarize(group.results);
+    absl::StrAppendFormat(&table, "\n%-10s %-9s %6d  %12d", Printable(key.first),
+                          Printable(key.second), summary.images, summary.not_assessed);
+    for (const auto& [name, measure] : kMeasures) {
       absl::StrAppendFormat(&table, "  %*s", std::max(6, static_cast<int>(name.size())),
-                            value ? absl::StrFormat("%.4f", *value) : "-");
+                            summary.*measure ? absl::StrFormat("%.4f", *(summary.*measure)) : "-");
     }
   }
   return table + "\n";
 }
 
-std::string Json(const Summaries& summaries, const std::string& digest) {
-  nlohmann::ordered_json report = {{"bundle_digest", digest}};
-  for (const auto& [group, summary] : summaries) {
-    nlohmann::ordered_json entry = {{"source", group.first},
-                                    {"split", group.second},
+std::string Json(const Groups& groups, const Trial& trial, const std::string& route) {
+  nlohmann::ordered_json report = {{"bundle_digest", trial.model.bundle_digest()},
+                                   {"calibration", trial.model.calibration()},
+                                   {"route", route}};
+  for (const auto& [key, group] : groups) {
+    const Summary summary = Summarize(group.results);
+    nlohmann::ordered_json entry = {{"source", key.first},
+                                    {"split", key.second},
                                     {"images", summary.images},
                                     {"not_assessed", summary.not_assessed}};
-    for (const auto& [name, value] : Measures(summary)) {
-      if (value) entry[name] = *value;
+    for (const auto& [name, measure] : kMeasures) {
+      const auto interval = Bootstrap(
+          group.patients, [of = measure](const auto& drawn) { return Summarize(drawn).*of; });
+      if (!interval) continue;
+      entry[name] = *(summary.*measure);
+      entry[absl::StrCat(name, "_interval")] = {interval->low, interval->high};
     }
     report["groups"].push_back(entry);
   }
   return report.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
+std::string Csv(const Trial& trial) {
+  constexpr std::array kLabels = {"normal", "benign", "malignant"};
+  std::string csv =
+      "image,source,split,patient,label,dice,lesions,assessed,score,called_malignant\n";
+  for (size_t i = 0; i < trial.cases.size(); ++i) {
+    const Case& entry = trial.cases[i];
+    const CaseResult& result = trial.results[i];
+    absl::StrAppendFormat(&csv, "%s,%s,%s,%s,%s,%.6f,%d,%d,%.9f,%d\n",
+                          CsvText(entry.image.string()), CsvText(entry.source),
+                          CsvText(entry.split), CsvText(entry.patient),
+                          kLabels[static_cast<int>(entry.label)], result.dice, result.lesions,
+                          result.assessed, result.score, result.called_malignant);
+  }
+  return csv;
+}
+
 absl::Status Run(const Options& options) {
-  ASSIGN_OR_RETURN(const std::vector<Case> cases, ChooseCases(options));
-  ASSIGN_OR_RETURN(const Client client, Client::Open(options.client, Transport::kLoopbackGrpc));
-  RETURN_IF_ERROR(CheckUnseen(cases, options, client.model().bundle_digest()));
-  ASSIGN_OR_RETURN(const Summaries summaries, EvaluateAll(client, cases, options));
-  std::cout << Table(summaries);
+  std::error_code missing;
+  if (std::filesystem::equivalent(options.out / "per-image.csv", options.trial.manifest, missing)) {
+    return Invalid("the results would replace the manifest; choose another --out");
+  }
+  ASSIGN_OR_RETURN(const Trial trial, RunTrial(options.trial));
+  const Groups groups = GroupsOf(trial);
+  std::cout << Table(groups);
   if (options.out.empty()) return absl::OkStatus();
   RETURN_IF_ERROR(MakeFolder(options.out));
-  return WriteFile(options.out / "summary.json", Json(summaries, client.model().bundle_digest()));
+  RETURN_IF_ERROR(WriteFile(options.out / "per-image.csv", Csv(trial)));
+  return WriteFile(options.out / "summary.json", Json(groups, trial, options.trial.route));
 }
 
 }  // namespace
@@ -172,15 +119,13 @@ void AddEvaluate(CommandLine& program) {
   CommandLine command =
       program.Subcommand("evaluate", "Measure Dice and AUC on labelled images, through the API");
   const auto options = std::make_shared<Options>();
-  command.Required("--manifest", &options->manifest,
-                   "A CSV file with the columns image, mask, patient and label");
-  command.Flag("--split", &options->splits, "Only these splits [all but train]");
-  command.Flag("--click", &options->click, "Outline from a random click inside the largest lesion");
-  command.Flag("--out", &options->out, "A folder for summary.json");
-  options->client.AddFlags(command);
+  options->trial.AddFlags(command);
+  command.Flag("--route", &options->trial.route, "How lesions are outlined and scored");
+  command.Choices("--route", {"automatic", "vote", "click", "level-set", "two-views"});
+  command.Flag("--out", &options->out, "A folder for summary.json and per-image.csv");
   command.Examples(
       "  sonofold evaluate --manifest data/manifest.csv\n"
-      "  sonofold evaluate --manifest data/manifest.csv --split external --engine torch");
+      "  sonofold evaluate --manifest data/manifest.csv --split external --route click");
   command.OnRun([options] { return Run(*options); });
 }
 

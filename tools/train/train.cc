@@ -20,8 +20,6 @@ namespace {
 
 namespace pb = model::v1;
 
-constexpr double kOperatingPointRate = 0.95;
-
 absl::StatusOr<nn::Weights> ReadPretrained(const pb::Recipe& recipe,
                                            const std::filesystem::path& path) {
   if (recipe.pretrained().empty()) {
@@ -101,10 +99,7 @@ pb::Manifest Describe(const Run& run, const TrainedFolds& folds, const TrainedPo
   classifier.set_context(run.recipe.classifier().context());
   classifier.set_slope(calibration.slope);
   classifier.set_intercept(calibration.intercept);
-  // Where one score meets both rates, the two would cross; each then takes its safer side.
-  const auto [low, high] =
-      std::ranges::minmax({ThresholdForSensitivity(scores, kOperatingPointRate),
-                           ThresholdForSpecificity(scores, kOperatingPointRate)});
+  const auto [low, high] = ChooseThresholds(scores);
   classifier.set_high_sensitivity_threshold(low);
   classifier.set_high_specificity_threshold(high);
 

@@ -18,6 +18,9 @@ class Network {
 
   // `input` holds exactly the graph's input shape, channels last. Returns the logits, row by row.
   virtual std::vector<float> Run(std::span<const uint8_t> input) const = 0;
+
+  // The gradient of the mean logit at each of the input's values. Empty from an engine that cannot.
+  virtual std::vector<float> Gradient(std::span<const uint8_t> /*input*/) const { return {}; }
 };
 
 // An engine. The weights must have passed CheckWeights. Throws what its library throws.

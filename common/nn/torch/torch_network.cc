@@ -12,6 +12,12 @@ namespace {
 // not coarsen the steps for all.
 constexpr double kCoverage = 0.98;
 
+std::vector<float> Flatten(const at::Tensor& tensor) {
+  const at::Tensor plain = tensor.contiguous();
+  const auto* first = plain.const_data_ptr<float>();
+  return {first, first + plain.numel()};
+}
+
 class TorchNetwork final : public Network {
  public:
   TorchNetwork(Graph graph, const Weights& weights)
@@ -19,9 +25,14 @@ class TorchNetwork final : public Network {
 
   std::vector<float> Run(std::span<const uint8_t> input) const override {
     const c10::InferenceMode no_gradients;
-    const at::Tensor logits = Values(input).back().contiguous();
-    const auto* first = logits.const_data_ptr<float>();
-    return {first, first + logits.numel()};
+    return Flatten(Values(input).back());
+  }
+
+  std::vector<float> Gradient(std::span<const uint8_t> input) const override {
+    UseOneThread();
+    const at::Tensor values = InputBatch(input, graph_.input, at::kCPU).detach().requires_grad_();
+    Forward(graph_, tensors_, values).back().mean().backward();
+    return Flatten(values.grad().permute({0, 2, 3, 1}));
   }
 
   std::vector<at::Tensor> Values(std::span<const uint8_t> input) const {

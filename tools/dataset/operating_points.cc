@@ -1,0 +1,67 @@
+#include "tools/dataset/operating_points.h"
+
+#include "common/base/status.h"
+
+namespace sonofold {
+namespace {
+
+using Samples = std::vector<Scored>;
+
+// The share of the samples of one kind that the threshold calls rightly.
+double RightShare(const Samples& samples, bool malignant, double threshold) {
+  const auto right = std::ranges::count_if(samples, [&](const Scored& one) {
+    return one.malignant == malignant && (one.value >= threshold) == malignant;
+  });
+  return static_cast<double>(right) /
+         static_cast<double>(std::ranges::count(samples, malignant, &Scored::malignant));
+}
+
+model::v1::SitePoint Fit(const ByPatient<Scored>& patients, const Samples& all,
+                         double Thresholds::* which) {
+  const auto set_interval = [&](model::v1::Interval& stored, auto statistic) {
+    const Interval interval =
+        Bootstrap(patients, [&](const Samples& drawn) {
+          return HasBothKinds(drawn) ? std::optional(statistic(drawn)) : std::nullopt;
+        }).value();
+    stored.set_low(interval.low);
+    stored.set_high(interval.high);
+  };
+  const double threshold = ChooseThresholds(all).*which;
+  model::v1::SitePoint point;
+  point.set_threshold(threshold);
+  point.set_sensitivity(RightShare(all, true, threshold));
+  point.set_specificity(RightShare(all, false, threshold));
+  set_interval(*point.mutable_threshold_interval(),
+               [&](const Samples& drawn) { return ChooseThresholds(drawn).*which; });
+  set_interval(*point.mutable_sensitivity_interval(),
+               [&](const Samples& drawn) { return RightShare(drawn, true, threshold); });
+  set_interval(*point.mutable_specificity_interval(),
+               [&](const Samples& drawn) { return RightShare(drawn, false, threshold); });
+  return point;
+}
+
+}  // namespace
+
+absl::StatusOr<model::v1::SiteCalibration> FitOperatingPoints(const ByPatient<Scored>& patients) {
+  Samples all;
+  int malignant = 0;
+  int benign = 0;
+  for (const auto& [patient, samples] : patients) {
+    all.insert(all.end(), samples.begin(), samples.end());
+    malignant += std::ranges::count(samples, true, &Scored::malignant) > 0 ? 1 : 0;
+    benign += std::ranges::count(samples, false, &Scored::malignant) > 0 ? 1 : 0;
+  }
+  if (std::min(malignant, benign) < kMinCalibrationPatients) {
+    return Invalid("too few cases: ", malignant,
+                   " patients have a malignant lesion with a score, and ", benign,
+                   " a benign one; each must be at least ", kMinCalibrationPatients);
+  }
+  model::v1::SiteCalibration calibration;
+  calibration.set_malignant_patients(malignant);
+  calibration.set_benign_patients(benign);
+  *calibration.mutable_high_sensitivity() = Fit(patients, all, &Thresholds::high_sensitivity);
+  *calibration.mutable_high_specificity() = Fit(patients, all, &Thresholds::high_specificity);
+  return calibration;
+}
+
+}  // namespace sonofold
