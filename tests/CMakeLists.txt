@@ -23,7 +23,7 @@ sonofold_test(end_to_end_tests
   SOURCES end_to_end/accuracy_test.cc end_to_end/cli_test.cc
           end_to_end/cluster_test.cc end_to_end/serve_test.cc
           end_to_end/train_test.cc util/process.cc
-  DEPS lesion serving nlohmann_json::nlohmann_json)
+  DEPS lesion serving sha256 nlohmann_json::nlohmann_json)
 target_compile_definitions(end_to_end_tests PRIVATE SONOFOLD_RUN_SCRIPT="${PROJECT_SOURCE_DIR}/run")
 add_dependencies(end_to_end_tests programs)
 foreach(suite Accuracy Cli Cluster Demo Programs Serve Train)

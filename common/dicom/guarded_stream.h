@@ -30,7 +30,8 @@ class GuardedStream final : public DcmInputBufferStream {
   void mark() override {
     DcmInputBufferStream::mark();
     last_tag_ = tell();
-    exhausted_ |= ++tags_ > kMaxTags || stack_top_ - StackAddress() > kMaxStackBytes ||
+    ++tags_;
+    exhausted_ |= tags_ > kMaxTags || stack_top_ - StackAddress() > kMaxStackBytes ||
                   (tags_ % 1024 == 0 && ThreadSeconds() - start_ > kMaxSeconds);
   }
 

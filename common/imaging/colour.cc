@@ -122,7 +122,7 @@ cv::Rect FindDopplerFrame(const cv::Mat& grey) {
                  (cv::min(left, right) - middle > kLineContrast);
   cv::blur(thin, thin, {1, 1 + grey.rows / 7});
   std::vector<std::vector<cv::Point>> lines;
-  cv::findContours(thin > 255 / 2, lines, cv::RETR_EXTERNAL, cv::CHAIN_APPROX_SIMPLE);
+  cv::findContours(thin > 127, lines, cv::RETR_EXTERNAL, cv::CHAIN_APPROX_SIMPLE);
   cv::Rect frame;
   for (const std::vector<cv::Point>& line : lines) {
     const cv::Rect box = cv::boundingRect(line);

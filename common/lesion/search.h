@@ -40,8 +40,9 @@ class PointSearch {
 // The looks that check and redraw a voted lesion. They can run side by side.
 std::vector<Look> SecondLooks(const Lens& lens, const ScanArea& area, const Region& voted);
 
-// The lesion after those looks, or nothing if they show that it is none.
+// The lesion after those looks, or nothing if they show that it is none, or leave less of it
+// than `min_area` pixels.
 std::optional<Region> Redraw(const Region& voted, std::span<const Look> looks,
-                             std::span<const cv::Mat> chances);
+                             std::span<const cv::Mat> chances, double min_area);
 
 }  // namespace sonofold

@@ -13,7 +13,8 @@ absl::StatusOr<bool> Draw(const v1::Extras& extras, const KeyImages& images,
                           v1::ClassifyResponse& reply) {
   Overlays overlays;
   for (const auto& [frame, image] : images) {
-    if (!extras.secondary_capture() && !(extras.overlay() && frame == reply.frame())) continue;
+    const bool shown = extras.overlay() && frame == reply.frame();
+    if (!shown && !extras.secondary_capture()) continue;
     ASSIGN_OR_RETURN(const cv::Mat grey, GreyOf(image));
     overlays[frame] = DrawOverlay(grey, reply.outcome(), LesionsIn(reply.lesions(), frame));
   }

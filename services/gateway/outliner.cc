@@ -53,10 +53,11 @@ Future<pb::Outline> Outliner::LookAgain(pb::Outline voted) {
     const int frame = voted.lesions(i).scan_area();
     std::optional<Region> lesion = RegionOf(voted.lesions(i));
     if (i < kMaxSecondLooks) {
-      const std::vector<Look> looks =
-          SecondLooks(lens(), AreaOf(image_.layout().frames(frame)), *lesion);
+      const ScanArea area = AreaOf(image_.layout().frames(frame));
+      const std::vector<Look> looks = SecondLooks(lens(), area, *lesion);
       const std::vector<cv::Mat> chances = co_await RunLooks(looks);
-      lesion = Redraw(*lesion, looks, chances);
+      lesion = Redraw(*lesion, looks, chances,
+                      services_.bundle.segmenter().min_lesion_share() * area.box.area());
     }
     if (lesion && i < kMaxLesions) by_frame[frame].push_back(*std::move(lesion));
   }

@@ -21,9 +21,8 @@ absl::StatusOr<bool> Paint(const Bundle& bundle, const pb::PreprocessResponse& i
   int next = 0;
   for (const v1::Lesion& lesion : reply.lesions()) {
     if (!lesion.has_malignancy_score()) continue;
-    ASSIGN_OR_RETURN(
-        const cv::Mat map,
-        ViewBytes(next < explained.maps_size() ? explained.maps(next++) : "", {side, side}));
+    if (next == explained.maps_size()) return absl::InternalError("a saliency map is missing");
+    ASSIGN_OR_RETURN(const cv::Mat map, ViewBytes(explained.maps(next++), {side, side}));
     const Transform view = CropView(AreaOf(image.layout().frames(lesion.scan_area())),
                                     FromMessage(lesion.box()), side, bundle.classifier().context());
     cv::Mat place = saliency(view.source);

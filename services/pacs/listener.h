@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 
 class DcmTransportLayer;
-struct T_ASC_Association;
+struct T_ASC_Association;  // NOLINT(readability-identifier-naming): DCMTK's own name.
 
 namespace sonofold::pacs {
 

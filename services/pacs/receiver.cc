@@ -79,7 +79,7 @@ class Association {
 
   OFCondition AnswerOne() {
     T_ASC_PresentationContextID context = 0;
-    T_DIMSE_Message message{};
+    T_DIMSE_Message message;
     const OFCondition received = DIMSE_receiveCommand(
         association_, DIMSE_NONBLOCKING, kPeerTimeoutSeconds, &context, &message, nullptr);
     if (received.bad()) return received;
@@ -105,8 +105,8 @@ class Association {
       metrics_.Count("refused");
       LOG(WARNING) << id << " is refused: " << kept.message();
     }
-    T_DIMSE_C_StoreRSP response{};
-    response.DimseStatus = kept.ok() ? STATUS_Success : STATUS_STORE_Refused_OutOfResources;
+    const Uint16 status = kept.ok() ? STATUS_Success : STATUS_STORE_Refused_OutOfResources;
+    T_DIMSE_C_StoreRSP response{.DataSetType = DIMSE_DATASET_NULL, .DimseStatus = status};
     return DIMSE_sendStoreResponse(association_, context, &request, &response, nullptr);
   }
 

@@ -6,7 +6,7 @@
 #include "services/pacs/bridge_metrics.h"
 #include "services/pacs/spool.h"
 
-struct T_ASC_Association;
+struct T_ASC_Association;  // NOLINT(readability-identifier-naming): DCMTK's own name.
 
 namespace sonofold::pacs {
 

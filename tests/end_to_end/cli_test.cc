@@ -1,6 +1,8 @@
 #include <nlohmann/json.hpp>
 #include <opencv2/core.hpp>
 
+#include "absl/strings/str_replace.h"
+#include "common/base/sha256.h"
 #include "common/imaging/codec.h"
 #include "common/imaging/phantom.h"
 #include "common/lesion/level_set.h"
@@ -131,13 +133,61 @@ TEST_F(CliTest, ASitesCalibrationSetsTheThresholdAndIsNamed) {
             nlohmann::json::parse(scratch_.Read("ward.json"))["high_sensitivity"]["threshold"]);
 }
 
+TEST_F(CliTest, DatasetListsEachLayout) {
+  for (const char* image :
+       {"bra/Images/bus_0001-l.png", "bra/Images/bus_0002-s.png", "uclm/images/ALWI_000.png",
+        "pl/case001.png", "site/Benign/7/a.png", "site/normal/8/a.png"}) {
+    scratch_.Write(image, "");
+  }
+  scratch_.Write("site/Benign/7/a_mask.png", "");
+  scratch_.Write("bra/bus_data.csv",
+                 "ID,Case,Pathology\r\nbus_0001-l,1,malignant\r\nbus_0002-s,2,benign\r\n");
+  scratch_.Write("bra/10-fold-cv.csv",
+                 "ID,Pathology,kFold\nbus_0001-l,malignant,10\nbus_0002-s,benign,2\n");
+  scratch_.Write("uclm/INFO.csv",
+                 "\xEF\xBB\xBFImage;Label\nALWI_000.png;Benign\nHESN_000.png;Normal\n");
+  scratch_.Write("pl/cases.csv",
+                 "CaseID,Image_filename,Mask_tumor_filename,Mask_other_filename,Classification\n1,"
+                 "case001.png,t.png,o.png&t.png,benign\n");
+  scratch_.Write("pl/t.png", EncodePng(DrawPhantom({1}).mask));
+  scratch_.Write("pl/o.png", EncodePng(DrawPhantom({2}).mask));
+  ASSERT_THAT(Sonofold({"dataset", "--busbra=bra", "--uclm=uclm", "--breast=pl/cases.csv",
+                        "--folders=site/", "--out=all.csv"}),
+              Exits(0, "Listed 6"));
+  EXPECT_EQ(absl::StrReplaceAll(scratch_.Read("all.csv"), {{"\"", ""}, {"./", ""}}),
+            "image,mask,source,patient,split,label\n"
+            "bra/Images/bus_0001-l.png,bra/Masks/mask_0001-l.png,busbra,busbra-1,train,malignant\n"
+            "bra/Images/bus_0002-s.png,bra/Masks/mask_0002-s.png,busbra,busbra-2,test,benign\n"
+            "uclm/images/ALWI_000.png,uclm/masks/ALWI_000.png,uclm,uclm-ALWI,train,benign\n"
+            "pl/case001.png,all.csv.masks/4.png,breast,breast-1,external,benign\n"
+            "site/Benign/7/a.png,site/Benign/7/a_mask.png,site,site-7,train,benign\n"
+            "site/normal/8/a.png,,site,site-8,train,normal\n");
+  EXPECT_EQ(Dice(Mask("all.csv.masks/4.png"), DrawPhantom({1}).mask | DrawPhantom({2}).mask), 1);
+  scratch_.Write("site/normal/b.png", "");
+  EXPECT_THAT(Sonofold({"dataset", "--folders=site", "--out=site.csv"}),
+              Exits(1, "LABEL/PATIENT/"));
+}
+
+TEST_F(CliTest, ABundleWithoutAPointNetworkAnswersByTheVote) {
+  WriteScan("scan.png");
+  fs::copy(ShippedPath("models/default"), scratch_ / "old");
+  nlohmann::json manifest = nlohmann::json::parse(scratch_.Read("old/manifest.json"));
+  manifest.erase("point_network");
+  scratch_.Write("old/manifest.json", manifest.dump());
+  scratch_.Write("old/manifest.sha256", Sha256(manifest.dump()));
+  ASSERT_THAT(Sonofold({"classify", "scan.png", "--bundle=old", "--out=old"}),
+              Exits(0, "possibly"));
+  ASSERT_THAT(Sonofold({"classify", "scan.png", "--method=vote", "--out=new"}), Exits(0, ""));
+  EXPECT_EQ(Dice(Mask("old/scan.mask.png"), Mask("new/scan.mask.png")), 1);
+}
+
 TEST_F(CliTest, BenchShowsPercentilesAndThroughput) {
   EXPECT_THAT(Sonofold({"bench", "--calls", "4"}), AllOf(Exits(0, "p99"), Exits(0, "calls/s")));
 }
 
 TEST_F(CliTest, EveryCommandHasHelpWithExamples) {
   for (const char* command : {"segment", "classify", "inspect", "serve", "train", "evaluate",
-                              "calibrate", "bench", "phantom"}) {
+                              "calibrate", "dataset", "bench", "phantom"}) {
     EXPECT_THAT(Sonofold({command, "--help"}),
                 Exits(0, std::string("Examples:\n  sonofold ") + command));
   }

@@ -1,6 +1,7 @@
 // The five services as separate processes.
 
 #include <csignal>
+#include <opencv2/imgproc.hpp>
 
 #include "common/lesion/messages.h"
 #include "tests/util/calls.h"
@@ -34,6 +35,13 @@ TEST(RunCluster, AnswersExactlyAsOneProcessDoes) {
     request.mutable_extras()->set_vote_map(true);
     request.mutable_extras()->set_overlay(true);
     if (seed == 3) *request.mutable_mask() = EncodeMask(DrawPhantom(options).mask);
+    request.mutable_extras()->set_saliency(seed == 1);
+    if (seed == 4 || seed == 5) {
+      const cv::Rect box = cv::boundingRect(DrawPhantom(options).mask);
+      *request.mutable_point() =
+          ToMessage(SourcePoint{box.x + box.width / 2.0, box.y + box.height / 2.0});
+      request.set_method(seed == 4 ? v1::METHOD_POINT_NETWORK : v1::METHOD_LEVEL_SET);
+    }
     EXPECT_TRUE(Answer(many, request) == Answer(one, request)) << "seed " << seed;
   }
   cluster.Signal(SIGTERM);

@@ -1,10 +1,15 @@
 """Cine loops."""
 
+import importlib
+import sys
+import threading
+
+import grpc
 import numpy as np
 import pydicom
 import pytest
 from PIL import Image
-from programs import BIN, Daemon, Sonofold, decode, dice
+from programs import BIN, ROOT, Daemon, Sonofold, decode, dice, eventually, run
 from pydicom import uid
 from scans import compressed, dicom, encode, file_bytes, tinted
 
@@ -20,6 +25,79 @@ def sweep(phantom):
         for i, zoom in enumerate(zooms)
     ]
     return np.stack([0 * phantom] * 2 + [np.array(frame) for frame in frames])
+
+
+@pytest.fixture(scope="module")
+def api(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("api")
+    proto = ["-I", ROOT / "proto", ROOT / "proto/sonofold/v1/sonofold.proto"]
+    run(sys.executable, "-m", "grpc_tools.protoc", f"--python_out={folder}", *proto)
+    sys.path.append(str(folder))
+    return importlib.import_module("sonofold.v1.sonofold_pb2")
+
+
+def analyze_clip(api, address, requests):
+    method = grpc.insecure_channel(address).stream_stream(
+        "/sonofold.v1.Sonofold/AnalyzeClip",
+        api.AnalyzeClipRequest.SerializeToString,
+        api.AnalyzeClipResponse.FromString,
+    )
+    return method(iter(requests))
+
+
+def test_chunks_may_be_of_any_size(api, server, sweep):
+    file = file_bytes(dicom(sweep[3:6]))
+    lesions = []
+    for cuts in [[0], [0, 0, 1, 131, 132, *range(133, 1500, 7), *range(1500, len(file), 50001)]]:
+        pieces = [file[a:b] for a, b in zip(cuts, [*cuts[1:], None], strict=True)]
+        requests = [api.AnalyzeClipRequest(chunk=piece) for piece in pieces]
+        *frames, last = analyze_clip(api, server.address, requests)
+        assert len(frames) == 3
+        lesions.append(last.summary.lesions)
+    assert lesions[0] == lesions[1] and len(lesions[0]) == 1
+
+
+def test_bad_streams_are_refused(api, server, phantom):
+    request = api.AnalyzeClipRequest
+    for cause, requests in [
+        ("not a DICOM file", []),
+        ("not a DICOM file", [request(chunk=encode(phantom, "PNG"))]),
+        ("first message", [request(), request(options={})]),
+        ("vote.threshold", [request(options={"vote": {"threshold": 2}})]),
+        (
+            "1 GiB",
+            [request(chunk=file_bytes(dicom(phantom))), *[request(chunk=bytes(16 << 20))] * 64],
+        ),
+    ]:
+        with pytest.raises(grpc.RpcError, match=cause):
+            list(analyze_clip(api, server.address, requests))
+
+
+def test_a_caller_who_stalls_or_leaves_gives_up_its_place(api, sweep):
+    file = file_bytes(dicom(sweep))
+    over = threading.Event()
+
+    def half():
+        yield api.AnalyzeClipRequest(chunk=file[: len(file) // 2])
+        over.wait()
+
+    flags = ["--listen=127.0.0.1:0", "--max-calls=1", "--max-call-seconds=2"]
+    with Daemon(BIN / "sonofold", "serve", *flags) as server:
+        address = server.wait_for("ready on ")
+        try:
+            leaving = analyze_clip(api, address, half())
+            next(leaving)
+            leaving.cancel()
+            eventually(lambda: "CANCELLED" in server.log())
+            with pytest.raises(grpc.RpcError, match="CANCELLED"):
+                list(analyze_clip(api, address, half()))
+        finally:
+            over.set()
+        eventually(lambda: server.log().count("AnalyzeClip") == 2)
+        whole = list(analyze_clip(api, address, [api.AnalyzeClipRequest(chunk=file)]))
+        assert whole[-1].summary.lesions
+        server.process.terminate()
+        assert server.process.wait(30) == 0
 
 
 def test_a_lesion_is_followed_and_gets_one_verdict(sonofold, sweep):

@@ -5,6 +5,7 @@
 #include "common/lesion/look.h"
 #include "common/lesion/measure.h"
 #include "common/lesion/messages.h"
+#include "common/lesion/search.h"
 #include "common/lesion/tracker.h"
 #include "common/lesion/vote.h"
 #include "tests/util/testing.h"
@@ -147,6 +148,18 @@ TEST(Look, StaysInTheScanAndHoldsItsPointAtAnyShape) {
           look.view.source.contains(cv::Point(cvRound(look.point.x), cvRound(look.point.y))));
     }
   }
+}
+
+TEST(SecondLook, DropsWhatItShrinksToASpeck) {
+  cv::Mat mask = cv::Mat::zeros(200, 200, CV_8U);
+  cv::circle(mask, {100, 100}, 30, 255, cv::FILLED);
+  const Region voted = FindRegions(mask)[0];
+  const std::vector<Look> looks = SecondLooks({160, 1.8}, {{{}, mask.size()}}, voted);
+  cv::Mat speck = cv::Mat::zeros(160, 160, CV_8U);
+  cv::circle(speck, {80, 80}, 6, 255, cv::FILLED);
+  const std::vector chances(looks.size(), speck);
+  EXPECT_NEAR(Redraw(voted, looks, chances, 0).value().area, 55, 15);
+  EXPECT_FALSE(Redraw(voted, looks, chances, 80).has_value());
 }
 
 TEST(LevelSet, GrowsToAnEdgeAndStopsThere) {

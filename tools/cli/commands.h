@@ -11,6 +11,7 @@ void AddClassify(CommandLine& program);
 void AddInspect(CommandLine& program);
 void AddEvaluate(CommandLine& program);
 void AddCalibrate(CommandLine& program);
+void AddDataset(CommandLine& program);
 void AddBench(CommandLine& program);
 
 }  // namespace sonofold

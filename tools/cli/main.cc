@@ -59,6 +59,7 @@ int main(int argc, char** argv) {
   sonofold::AddTrain(program, argc, argv);
   sonofold::AddEvaluate(program);
   sonofold::AddCalibrate(program);
+  sonofold::AddDataset(program);
   sonofold::AddBench(program);
   sonofold::AddPhantom(program);
   program.Examples(

@@ -1,7 +1,6 @@
 #include "tools/dataset/manifest.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <opencv2/core.hpp>
 
@@ -10,56 +9,12 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/imaging/codec.h"
-#include "tools/dataset/csv.h"
+#include "tools/dataset/table.h"
 
 namespace sonofold {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::array kRequired = {"image", "mask", "patient", "label"};
-constexpr std::array kOptional = {"source", "split"};
-
-struct Table {
-  std::multimap<std::string, size_t> columns;  // By lower-case name.
-  std::vector<CsvRow> rows;
-
-  std::string Cell(const CsvRow& row, const std::string& column) const {
-    const auto found = columns.find(column);
-    return found == columns.end() || found->second >= row.cells.size() ? ""
-                                                                       : row.cells[found->second];
-  }
-};
-
-// The header is the first row that, with some separator, has an `image` cell among others.
-absl::StatusOr<Table> FindTable(std::string_view text) {
-  absl::Status failure = Invalid("no header row with the columns image, mask, patient and label");
-  for (const char separator : {',', ';', '\t', '|'}) {
-    absl::StatusOr<std::vector<CsvRow>> rows = ParseCsv(text, separator);
-    if (!rows.ok()) {
-      failure = rows.status();
-      continue;
-    }
-    for (auto row = rows->begin(); row != rows->end(); ++row) {
-      Table table;
-      for (size_t i = 0; i < row->cells.size(); ++i) {
-        table.columns.emplace(absl::AsciiStrToLower(row->cells[i]), i);
-      }
-      if (!table.columns.contains("image") || table.columns.size() < 2) continue;
-      for (const char* name : kRequired) {
-        if (table.columns.count(name) == 1) continue;
-        return Invalid("line ", row->line, ": the header needs exactly one column '", name, "'");
-      }
-      for (const char* name : kOptional) {
-        if (table.columns.count(name) <= 1) continue;
-        return Invalid("line ", row->line, ": the header has the column '", name, "' twice");
-      }
-      table.rows.assign(row + 1, rows->end());
-      return table;
-    }
-  }
-  return failure;
-}
 
 absl::StatusOr<Label> ParseLabel(const std::string& text) {
   const std::string word = absl::AsciiStrToLower(text);
@@ -95,8 +50,8 @@ absl::StatusOr<Case> ParseCase(const Table& table, const CsvRow& row, const fs::
 }  // namespace
 
 absl::StatusOr<std::vector<Case>> ReadManifest(const fs::path& path) {
-  ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
-  ASSIGN_OR_RETURN(const Table table, About(path.string(), FindTable(text)));
+  ASSIGN_OR_RETURN(const Table table,
+                   ReadTable(path, {"image", "mask", "patient", "label"}, {"source", "split"}));
   std::vector<Case> cases;
   std::map<fs::path, int> image_lines;
   std::map<std::string, std::string> patient_splits;

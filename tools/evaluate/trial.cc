@@ -66,7 +66,7 @@ std::vector<Case> TakeSecondViews(std::vector<Case>& cases) {
 absl::StatusOr<cv::Mat> Seed(const std::string& route, const Case& entry,
                              v1::ClassifyRequest& request) {
   ASSIGN_OR_RETURN(const Scan scan, ReadScan(request.image().data()));
-  ASSIGN_OR_RETURN(const cv::Mat truth, ReadTrueMask(entry, scan.image.size()));
+  ASSIGN_OR_RETURN(cv::Mat truth, ReadTrueMask(entry, scan.image.size()));
   if (route == "vote") request.set_method(v1::METHOD_VOTE);
   if (scan.areas.empty()) return truth;
   if (route == "level-set") {

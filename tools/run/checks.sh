@@ -26,12 +26,11 @@ set_up_outside_checks() {
 # fuzz SECONDS: what a fuzzer finds is left in build/fuzz, beside its corpus.
 fuzz() {
   environment .env-fuzz tools/run/fuzz-environment.yml
-  local folder=build/fuzz fuzzer gcc_library
-  gcc_library=$(.env/bin/gcc -print-libgcc-file-name)
+  local folder=build/fuzz fuzzer
   in_env cmake -Wno-dev --log-level=ERROR -S . -B "$folder" -G Ninja -DSONOFOLD_FUZZ=ON \
     -DCMAKE_PREFIX_PATH="$PWD/.env" -DCMAKE_C_COMPILER="$PWD/.env-fuzz/bin/clang" \
     -DCMAKE_CXX_COMPILER="$PWD/.env-fuzz/bin/clang++" \
-    -DCMAKE_CXX_FLAGS="--gcc-install-dir=${gcc_library%/*}"
+    -DCMAKE_CXX_FLAGS="--gcc-install-dir=$(gcc_folder)"
   in_env cmake --build "$folder" --parallel "$(nproc)" --target fuzzers
   set_up_outside_checks
   .env-checks/bin/python tests/outside/fuzz_seeds.py "$folder/corpus"

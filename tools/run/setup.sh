@@ -43,6 +43,11 @@ in_env() {
   PATH=$PWD/.env/bin:$PATH CCACHE_BASEDIR=$PWD CCACHE_COMPILERCHECK=content "$@"
 }
 
+# Where Clang finds the C++ library that the environment's own compiler uses.
+gcc_folder() {
+  dirname "$(.env/bin/gcc -print-libgcc-file-name)"
+}
+
 # build TARGET: one at a time, so that two ./run commands do not trip each other up.
 build() (
   mkdir -p build

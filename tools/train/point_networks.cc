@@ -63,11 +63,12 @@ void Validate(const Run& run, const Job& job, Share share, const nn::Weights& we
     clicked.Add(example, click.meant, PaintRegions(lesions, grey.size()));
 
     lesions.clear();
+    const double min_area = run.recipe.segmenter().min_lesion_share() * area.box.area();
     for (const Region& voted : FindRegions(outlines[i])) {
       const std::vector<Look> looks = SecondLooks(lens, area, voted);
       std::vector<cv::Mat> chances;
       std::ranges::transform(looks, std::back_inserter(chances), see);
-      if (const auto lesion = Redraw(voted, looks, chances)) lesions.push_back(*lesion);
+      if (const auto lesion = Redraw(voted, looks, chances, min_area)) lesions.push_back(*lesion);
     }
     redrawn.Add(example, example.scan.mask, PaintRegions(lesions, grey.size()));
   }

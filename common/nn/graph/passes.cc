@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 #include <span>
-#include <utility>
 
 namespace sonofold::nn {
 namespace {
@@ -38,26 +38,47 @@ std::vector<float> MeansOf(const Graph& graph, const Weights& weights, Value val
   return found == weights.end() ? std::vector<float>() : found->second.values;
 }
 
-// Calls visit(input channel, the taps that read it) for each output channel's share of a kernel.
-template <typename Visit>
-void ForEachInput(const Conv& conv, Tensor& kernel, Visit visit) {
-  const size_t taps = size_t{1} * conv.kernel * conv.kernel;
-  const size_t inputs = conv.depthwise ? conv.channels : kernel.shape[1];
-  for (size_t i = 0; i < kernel.values.size() / taps; ++i) {
-    visit(i % inputs, std::span(kernel.values).subspan(i * taps, taps));
+// For each value, the first of those that sums and upsampling tie it to. They must scale alike.
+std::vector<Value> Families(const Graph& graph) {
+  std::vector<Value> first = {0};
+  for (const Layer& layer : graph.layers) {
+    const auto* conv = std::get_if<Conv>(&layer.op);
+    const std::optional<Value> tie = conv == nullptr ? layer.input : conv->residual;
+    first.push_back(tie ? first[*tie] : static_cast<Value>(first.size()));
+  }
+  return first;
+}
+
+// For each channel, its range as a share of the layer's widest.
+std::vector<float> RangeShares(const Layer& layer, const Weights& weights) {
+  std::vector<float> shares = weights.at(layer.name + kHigh).values;
+  const std::vector<float>& lows = weights.at(layer.name + kLow).values;
+  for (size_t c = 0; c < shares.size(); ++c) shares[c] = std::max({shares[c], -lows[c], kTiny});
+  const float widest = std::ranges::max(shares);
+  for (float& share : shares) share /= widest;
+  return shares;
+}
+
+void ScaleOutputs(const Layer& layer, const std::vector<float>& factors, Weights& weights) {
+  for (const char* suffix : {kKernel, kBias, kLow, kHigh, kExpected}) {
+    const auto tensor = weights.find(layer.name + suffix);
+    if (tensor == weights.end()) continue;
+    const std::span values(tensor->second.values);
+    const size_t each = values.size() / factors.size();
+    for (size_t c = 0; c < factors.size(); ++c) {
+      for (float& one : values.subspan(c * each, each)) one *= factors[c];
+    }
   }
 }
 
-// The one convolution that reads `value`, if nothing else does.
-const Layer* SoleReader(const Graph& graph, Value value) {
-  const Layer* reader = nullptr;
-  for (const Layer& layer : graph.layers) {
-    const auto* conv = std::get_if<Conv>(&layer.op);
-    if (conv != nullptr && conv->residual == value) return nullptr;
-    if (layer.input != value) continue;
-    if (conv == nullptr || std::exchange(reader, &layer) != nullptr) return nullptr;
+void UnscaleInputs(const Layer& layer, const std::vector<float>& factors, Weights& weights) {
+  Tensor& kernel = weights.at(layer.name + kKernel);
+  const size_t taps = kernel.shape[2] * kernel.shape[3];
+  for (size_t i = 0; i < kernel.values.size() / taps; ++i) {
+    for (float& one : std::span(kernel.values).subspan(i * taps, taps)) {
+      one /= factors[i % factors.size()];
+    }
   }
-  return reader;
 }
 
 Encoding OutputEncoding(const Layer& layer, const Weights& weights) {
@@ -145,36 +166,28 @@ void FoldBatchNorms(Graph& graph, Weights& weights) {
 }
 
 void EqualizeChannels(const Graph& graph, Weights& weights) {
-  constexpr float kMaxRatio =
-      8;  // A channel that was nearly silent in calibration may not be later.
-  for (Value value = 1; value < std::ssize(graph.layers); ++value) {
-    const Layer& layer = graph.layers[value - 1];
-    const auto* conv = std::get_if<Conv>(&layer.op);
-    const Layer* reader = SoleReader(graph, value);
-    if (conv == nullptr || conv->residual || reader == nullptr) continue;
-    const Conv& next = std::get<Conv>(reader->op);
-
-    const std::vector<float>& lows = weights.at(layer.name + kLow).values;
-    const std::vector<float>& highs = weights.at(layer.name + kHigh).values;
-    std::vector<float> factors(conv->channels);
-    for (int c = 0; c < conv->channels; ++c) factors[c] = std::max({highs[c], -lows[c], kTiny});
-    const float widest = std::ranges::max(factors);
-    // The reader's kernel loses the precision that its input gains, so they meet halfway.
-    for (float& factor : factors) factor = std::sqrt(std::min(widest / factor, kMaxRatio));
-
-    for (const char* suffix : {kKernel, kBias, kLow, kHigh, kExpected}) {
-      const auto tensor = weights.find(layer.name + suffix);
-      if (tensor == weights.end()) continue;
-      std::vector<float>& values = tensor->second.values;
-      const size_t each = values.size() / factors.size();
-      for (size_t c = 0; c < factors.size(); ++c) {
-        for (float& one : std::span(values).subspan(c * each, each)) one *= factors[c];
-      }
+  constexpr float kMinShare = 1.0F / 8;  // A channel that calibration found silent may not stay so.
+  const std::vector<Value> families = Families(graph);
+  std::map<Value, std::vector<float>> factors;
+  for (size_t i = 0; i < graph.layers.size(); ++i) {
+    const Value family = families[i + 1];
+    const bool fixed = family == families.front() || family == families.back();
+    if (fixed || !std::holds_alternative<Conv>(graph.layers[i].op)) continue;
+    const std::vector<float> shares = RangeShares(graph.layers[i], weights);
+    std::vector<float>& shared =
+        factors.try_emplace(family, shares.size(), HUGE_VALF).first->second;
+    for (size_t c = 0; c < shares.size(); ++c) {
+      // A reader's kernel loses the precision that its input gains, so they meet halfway.
+      shared[c] = std::min(shared[c], 1 / std::sqrt(std::max(shares[c], kMinShare)));
     }
-    ForEachInput(next, weights.at(reader->name + kKernel),
-                 [&](size_t channel, std::span<float> taps) {
-                   for (float& weight : taps) weight /= factors[channel];
-                 });
+  }
+  for (size_t i = 0; i < graph.layers.size(); ++i) {
+    const Layer& layer = graph.layers[i];
+    if (!std::holds_alternative<Conv>(layer.op)) continue;
+    if (factors.contains(families[i + 1])) ScaleOutputs(layer, factors[families[i + 1]], weights);
+    if (factors.contains(families[layer.input])) {
+      UnscaleInputs(layer, factors[families[layer.input]], weights);
+    }
   }
 }
 

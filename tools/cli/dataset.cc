@@ -1,0 +1,103 @@
+// `sonofold dataset`.
+
+#include <iostream>
+#include <opencv2/core.hpp>
+
+#include "absl/strings/ascii.h"
+#include "common/base/files.h"
+#include "common/base/status.h"
+#include "common/imaging/codec.h"
+#include "tools/cli/commands.h"
+#include "tools/dataset/csv.h"
+#include "tools/dataset/layouts.h"
+#include "tools/dataset/manifest.h"
+
+namespace sonofold {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Options {
+  fs::path busbra, uclm, breast, folders, out;
+  std::string split = "train";
+};
+
+absl::Status MergeMasks(const std::vector<fs::path>& masks, const fs::path& merged) {
+  cv::Mat all;
+  for (const fs::path& path : masks) {
+    ASSIGN_OR_RETURN(const std::string file, ReadFile(path));
+    ASSIGN_OR_RETURN(const cv::Mat mask, About(path.string(), DecodeMaskImage(file)));
+    if (all.empty()) all = mask;
+    RETURN_IF_ERROR(About(path.string(), CheckMaskSize(mask.size(), all.size())));
+    all |= mask;
+  }
+  RETURN_IF_ERROR(MakeFolder(merged.parent_path()));
+  return WriteFile(merged, EncodePng(all));
+}
+
+// `merged` is where its masks go if it has several.
+absl::StatusOr<std::string> Row(const Listed& entry, const fs::path& folder,
+                                const fs::path& merged) {
+  if (!fs::exists(entry.image)) return absl::NotFoundError(entry.image.string() + " is missing");
+  if (entry.masks.size() > 1) RETURN_IF_ERROR(MergeMasks(entry.masks, merged));
+  // Starting with a dot, a path can never look like a formula.
+  const auto cell = [&](const fs::path& path) {
+    return CsvText(("." / fs::relative(path, folder)).string());
+  };
+  const std::string mask =
+      entry.masks.empty() ? "" : cell(entry.masks.size() > 1 ? merged : entry.masks[0]);
+  return absl::StrCat(cell(entry.image), ",", mask, ",", CsvText(entry.source), ",",
+                      CsvText(entry.source + "-" + entry.patient), ",", CsvText(entry.split), ",",
+                      CsvText(absl::AsciiStrToLower(entry.label)), "\n");
+}
+
+absl::Status Run(const Options& options) {
+  const fs::path merged = options.out.string() + ".masks";
+  if (fs::exists(options.out)) {
+    return absl::AlreadyExistsError(options.out.string() + " already exists; choose a new file");
+  }
+  std::vector<Listing> listings;
+  if (!options.busbra.empty()) listings.push_back(ListBusBra(options.busbra));
+  if (!options.uclm.empty()) listings.push_back(ListBusUclm(options.uclm));
+  if (!options.breast.empty()) listings.push_back(ListBreast(options.breast));
+  if (!options.folders.empty()) listings.push_back(ListFolders(options.folders, options.split));
+  if (listings.empty()) return Invalid("give --busbra, --uclm, --breast or --folders");
+
+  const fs::path folder = fs::absolute(options.out).parent_path();
+  RETURN_IF_ERROR(MakeFolder(folder));
+  std::string csv = "image,mask,source,patient,split,label\n";
+  int count = 0;
+  for (const Listing& listing : listings) {
+    RETURN_IF_ERROR(listing.status());
+    for (const Listed& entry : *listing) {
+      ASSIGN_OR_RETURN(const std::string row,
+                       Row(entry, folder, merged / absl::StrCat(++count, ".png")));
+      csv += row;
+    }
+  }
+  RETURN_IF_ERROR(WriteFile(options.out, csv));
+  RETURN_IF_ERROR(ReadManifest(options.out).status());  // It stays, since the message names a line.
+  std::cout << "Listed " << count << " images\n";
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddDataset(CommandLine& program) {
+  CommandLine command =
+      program.Subcommand("dataset", "Make a manifest from public data sets or folders");
+  const auto options = std::make_shared<Options>();
+  command.Flag("--busbra", &options->busbra, "The folder with bus_data.csv");
+  command.Flag("--uclm", &options->uclm, "The folder with INFO.csv");
+  command.Flag("--breast", &options->breast, "BrEaST's workbook, saved as CSV beside its images");
+  command.Flag("--folders", &options->folders, "Holds LABEL/PATIENT/NAME.png and NAME_mask.png");
+  command.Flag("--split", &options->split, "The split of the images in --folders");
+  command.Required("--out", &options->out, "The manifest, which must be new");
+  command.Examples(
+      "  sonofold dataset --busbra BUSBRA --uclm BUS-UCLM --breast BrEaST/cases.csv --out "
+      "manifest.csv\n"
+      "  sonofold dataset --folders site --split test --out site.csv");
+  command.OnRun([options] { return Run(*options); });
+}
+
+}  // namespace sonofold
