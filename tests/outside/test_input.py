@@ -340,7 +340,6 @@ def test_damage_is_refused_without_naming_the_patient(sonofold, server, phantom)
         ("truncated", compressed(dicom(phantom, **huge), uid.RLELossless, [bytes(100)])),
         ("truncated", compressed(dicom(phantom), uid.JPEGBaseline8Bit, [jpeg[:9000]])),
         ("truncated", compressed(dicom(phantom), uid.JPEG2000, [j2k[:9000]])),
-        ("damaged", start + b"\x41\x00\x10\x10OB\0\0\xf0\xff\xff\xf0"),  # A value of 4 GB.
         ("nested", start + nest * 100000),
         ("too long", start + b"".join(tags)),
         ("Deflated", deflated),
@@ -350,6 +349,14 @@ def test_damage_is_refused_without_naming_the_patient(sonofold, server, phantom)
         assert PATIENT_ID not in message and PATIENT_NAME not in message
     assert sonofold.classify(plain)["lesions"]
     assert "truncated" in server.log() and "PHANTOM" not in server.log().upper()
+
+
+def test_a_value_that_declares_4_gb_is_not_allocated(sonofold, phantom):
+    plain = file_bytes(dicom(phantom))
+    start = plain[: plain.index(b"\xe0\x7f\x10\x00")]
+    path = sonofold.save(start + b"\x41\x00\x10\x10OB\0\0\xf0\xff\xff\xf0")
+    done = run("prlimit", f"--as={3 << 30}", BIN / "sonofold", "inspect", path, check=False)
+    assert "truncated or damaged" in done.stdout and "memory" not in done.stdout
 
 
 @pytest.mark.parametrize("tool", ["dcmcrle", "dcmcjpeg", "dcmcjpls"])
