@@ -18,8 +18,11 @@ constexpr int kThumbnailSide = 64;
 constexpr double kMinContrast = 3;       // Standard deviation, in grey levels.
 constexpr double kMaxPaperShare = 0.65;  // Of pixels that are nearly white.
 constexpr double kMinCorrelation = 0.4;  // Between neighbours across the thumbnail.
+constexpr double kMaxSmoothShare = 0.08;
 constexpr double kMinTexturedShare =
     0.15;  // Of pixels that differ from the line of their neighbours.
+
+constexpr double kMinLayering = 1.4;  // Most scans have more, and most photographs less.
 
 double NeighbourCorrelation(const cv::Mat& grey, double deviation) {
   const cv::Mat left = grey.colRange(0, grey.cols - 1);
@@ -31,6 +34,29 @@ double TexturedShare(const cv::Mat& grey) {
   cv::Mat curvature;
   cv::Laplacian(grey, curvature, CV_16S);
   return MarkedShare(cv::abs(curvature) > 2);
+}
+
+// Of pixels that are lit, yet smooth for their brightness, as sky and skin are. Wherever tissue
+// echoes, it has speckle. What is perfectly flat is a scanner's own drawing, and does not count.
+double SmoothShare(const cv::Mat& grey) {
+  cv::Mat_<float> shade = grey;
+  cv::Mat_<float> roughness;
+  cv::Laplacian(shade, roughness, CV_32F);
+  cv::blur(cv::abs(roughness), roughness, {7, 7});
+  cv::blur(shade, shade, {7, 7});
+  return MarkedShare((shade > 40) & (roughness > 0.05) & (roughness < 0.025 * shade));
+}
+
+// Tissue lies in layers, so a scan changes faster downwards than across. Without layers, less
+// smoothness gives a photograph away.
+bool IsTooSmooth(const cv::Mat& scan) {
+  const cv::Mat grey = ToGrey(Resample(scan, {2 * kThumbnailSide, 2 * kThumbnailSide}));
+  const double down =
+      cv::norm(grey.rowRange(2, grey.rows), grey.rowRange(0, grey.rows - 2), cv::NORM_L1);
+  const double across =
+      cv::norm(grey.colRange(2, grey.cols), grey.colRange(0, grey.cols - 2), cv::NORM_L1);
+  const bool layered = down / scan.rows > kMinLayering * across / scan.cols;
+  return SmoothShare(grey) > (layered ? kMaxSmoothShare : kMaxSmoothShare / 4);
 }
 
 }  // namespace
@@ -52,6 +78,7 @@ std::optional<std::string> WhyNotBMode(const cv::Mat& scan) {
   if (scan.channels() == 3 && IsInManyColours(thumbnail)) {
     return "it is in many colours, like a photograph";
   }
+  if (IsTooSmooth(scan)) return "it has smooth, bright areas, like a photograph";
   return std::nullopt;
 }
 

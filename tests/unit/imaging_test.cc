@@ -131,6 +131,9 @@ TEST(Scope, OtherPicturesDoNot) {
 
   const cv::Mat grey = DrawPhantom().image;
   EXPECT_THAT(WhyNotBMode(grey.rowRange(0, 63)), Optional(HasSubstr("64 pixels")));
+  cv::Mat landscape = grey.clone();
+  for (int y = 0; y < 150; ++y) landscape.row(y) = 120 + 20 * std::sin(y / 9.0);  // A sky.
+  EXPECT_THAT(WhyNotBMode(landscape), Optional(HasSubstr("smooth")));
   cv::Mat colourful = Tinted(grey, {1.3, 0.9, 0.5});
   Tinted(grey, {0.4, 1.2, 0.9}).colRange(0, 250).copyTo(colourful.colRange(0, 250));
   EXPECT_THAT(WhyNotBMode(colourful), Optional(HasSubstr("colours")));
