@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(sonofold VERSION 0.2.0 LANGUAGES C CXX)
+project(sonofold VERSION 0.3.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -26,17 +26,24 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # The programs look for these beside bin/.
-foreach(folder models recipes)
-  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/${folder} SYMBOLIC)
+set(shipped_folders models recipes services/web/page)
+file(GLOB dictionaries ${CMAKE_PREFIX_PATH}/share/dcmtk-*/dicom.dic
+                       ${CMAKE_PREFIX_PATH}/share/dcmtk-*/private.dic)
+foreach(path ${shipped_folders} ${dictionaries})
+  cmake_path(ABSOLUTE_PATH path)
+  cmake_path(GET path FILENAME name)
+  file(CREATE_LINK ${path} ${PROJECT_BINARY_DIR}/${name} SYMBOLIC)
 endforeach()
 
 add_subdirectory(proto)
 add_subdirectory(common)
 add_subdirectory(services)
 add_subdirectory(tools)
+set(programs sonofold sonofold-aggregator sonofold-classifier sonofold-fold sonofold-gateway
+             sonofold-pacs sonofold-preprocess sonofold-train sonofold-web)
 add_custom_target(programs)
-add_dependencies(programs sonofold sonofold-aggregator sonofold-classifier sonofold-fold
-                 sonofold-gateway sonofold-pacs sonofold-preprocess sonofold-train)
+add_dependencies(programs ${programs})
+include(cmake/install.cmake)
 
 enable_testing()
 add_subdirectory(tests)

@@ -15,6 +15,8 @@ dependencies:
   - libprotobuf=6.33
   - libabseil=20260107
   - prometheus-cpp=1.3
+  - cpp-httplib=0.43
+  - c-ares=1
   - dcmtk=3.7
   - libxml2-devel=2
   - openjpeg=2.5

@@ -1,4 +1,5 @@
 find_package(absl CONFIG REQUIRED)
+find_package(c-ares CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(DCMTK CONFIG REQUIRED)
 find_package(dnnl CONFIG REQUIRED)

@@ -7,11 +7,11 @@ target_compile_definitions(command_line PRIVATE SONOFOLD_VERSION="${PROJECT_VERS
 target_compile_options(command_line PRIVATE -O0)  # Runs once, and compiles much faster.
 
 sonofold_library(nn_graph
-  SOURCES nn/graph/graph.cc nn/graph/mobilenet.cc nn/graph/passes.cc nn/graph/safetensors.cc
-          nn/graph/weights.cc
+  SOURCES nn/graph/graph.cc nn/graph/mobilenet.cc nn/graph/passes.cc nn/graph/published.cc
+          nn/graph/safetensors.cc nn/graph/weights.cc
   DEPS base nlohmann_json::nlohmann_json)
 sonofold_library(sonofold_torch SHARED
-  SOURCES nn/torch/fit.cc nn/torch/model.cc nn/torch/torch_network.cc
+  SOURCES nn/torch/fit.cc nn/torch/model.cc nn/torch/optimizer.cc nn/torch/torch_network.cc
   DEPS nn_graph)
 target_link_libraries(sonofold_torch PRIVATE torch)
 sonofold_library(nn_engines
@@ -27,10 +27,10 @@ sonofold_library(imaging
           imaging/scan_area.cc imaging/scope.cc
   DEPS base opencv_core opencv_imgcodecs opencv_imgproc PkgConfig::codecs ${TIFFXX_LIBRARY})
 sonofold_library(lesion
-  SOURCES lesion/crop.cc lesion/inference.cc lesion/level_set.cc lesion/look.cc
+  SOURCES lesion/crop.cc lesion/descriptors.cc lesion/inference.cc lesion/level_set.cc lesion/look.cc
           lesion/measure.cc lesion/messages.cc
           lesion/overlay.cc lesion/region.cc lesion/search.cc lesion/tracker.cc lesion/vote.cc
-  DEPS api_proto imaging)
+  DEPS api_proto imaging model_proto)
 
 sonofold_library(dicom
   SOURCES dicom/frame_splitter.cc dicom/header.cc dicom/jpeg2000.cc dicom/palette.cc
@@ -43,8 +43,13 @@ sonofold_library(results
   DEPS dicom lesion sha256 DCMTK::dcmsr)
 target_compile_definitions(results PRIVATE SONOFOLD_VERSION="${PROJECT_VERSION}")
 
+sonofold_library(http SOURCES serving/address.cc serving/http.cc DEPS base OpenSSL::SSL)
+target_compile_definitions(http PRIVATE CPPHTTPLIB_OPENSSL_SUPPORT)
+target_compile_options(http PRIVATE -O0)  # Its time goes into copying and OpenSSL.
 sonofold_library(serving
-  SOURCES serving/call.cc serving/health.cc serving/metrics.cc serving/remote.cc
-          serving/runtime.cc serving/server_options.cc serving/worker_pool.cc
-  DEPS command_line health_grpc absl::log absl::random_random
-       gRPC::grpc++_reflection opencv_core prometheus-cpp::pull)
+  SOURCES serving/admission.cc serving/call.cc serving/dns.cc serving/health.cc serving/log.cc
+          serving/metrics.cc serving/outbox.cc serving/remote.cc serving/replica_set.cc
+          serving/runtime.cc serving/security.cc serving/server_options.cc serving/tokens.cc
+          serving/tracer.cc serving/worker_pool.cc
+  DEPS command_line health_grpc http sha256 absl::log absl::random_random c-ares::cares
+       gRPC::grpc++_reflection opencv_core prometheus-cpp::core)

@@ -6,16 +6,19 @@ sonofold_library(classifier SOURCES classifier/classifier.cc
 sonofold_library(gateway
   SOURCES gateway/analysis.cc gateway/backends.cc gateway/clip.cc gateway/clip_findings.cc
           gateway/extras.cc gateway/fan_out.cc gateway/findings.cc gateway/gateway.cc
-          gateway/level_sets.cc gateway/outliner.cc gateway/question.cc gateway/saliency.cc
+          gateway/level_sets.cc gateway/live.cc gateway/outliner.cc gateway/question.cc
+          gateway/saliency.cc
   DEPS api_grpc bundle internal_proto results serving)
 sonofold_library(api_client
   SOURCES gateway/clip_upload.cc gateway/remote_api.cc
   DEPS api_grpc dicom serving)
+sonofold_library(web SOURCES web/http_api.cc web/site.cc DEPS api_client)
 sonofold_library(embedded
   SOURCES embedded/embedded_server.cc
-  DEPS aggregator classifier fold gateway nn_engines preprocessor)
+  DEPS aggregator classifier fold gateway nn_engines preprocessor web)
 
 sonofold_program(sonofold-gateway SOURCES gateway/main.cc DEPS gateway)
+sonofold_program(sonofold-web SOURCES web/main.cc DEPS web)
 sonofold_program(sonofold-preprocess SOURCES preprocess/main.cc DEPS internal_grpc preprocessor serving)
 sonofold_program(sonofold-fold SOURCES fold/main.cc DEPS fold internal_grpc nn_engines)
 sonofold_program(sonofold-aggregator SOURCES aggregator/main.cc DEPS aggregator internal_grpc serving)

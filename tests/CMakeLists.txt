@@ -10,7 +10,8 @@ endfunction()
 sonofold_test(unit_tests
   SOURCES unit/base_test.cc unit/bundle_test.cc unit/codec_test.cc unit/engine_test.cc
           unit/gateway_test.cc unit/graph_test.cc unit/imaging_test.cc unit/lesion_test.cc
-          unit/manifest_test.cc unit/scores_test.cc unit/serving_test.cc unit/training_test.cc
+          unit/manifest_test.cc unit/report_test.cc unit/scores_test.cc unit/serving_test.cc
+          unit/training_test.cc
   DEPS cli train)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 # These instruction sets have no VNNI, so their int8 sums can saturate.
@@ -23,7 +24,7 @@ sonofold_test(end_to_end_tests
   SOURCES end_to_end/accuracy_test.cc end_to_end/cli_test.cc
           end_to_end/cluster_test.cc end_to_end/serve_test.cc
           end_to_end/train_test.cc util/process.cc
-  DEPS lesion serving sha256 nlohmann_json::nlohmann_json)
+  DEPS lesion nn_graph serving sha256 nlohmann_json::nlohmann_json)
 target_compile_definitions(end_to_end_tests PRIVATE SONOFOLD_RUN_SCRIPT="${PROJECT_SOURCE_DIR}/run")
 add_dependencies(end_to_end_tests programs)
 foreach(suite Accuracy Cli Cluster Demo Programs Serve Train)
@@ -31,10 +32,12 @@ foreach(suite Accuracy Cli Cluster Demo Programs Serve Train)
 endforeach()
 set_tests_properties(end_to_end_Accuracy PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 
-foreach(suite input scope clips results pacs guide)
+foreach(suite input scope clips results pacs guide live failures security monitoring page
+              helm install)
   add_test(NAME outside_${suite}
            COMMAND ${PROJECT_SOURCE_DIR}/.env-checks/bin/pytest -q -rs -p no:cacheprovider
                    ${CMAKE_CURRENT_SOURCE_DIR}/outside/test_${suite}.py)
 endforeach()
+set_tests_properties(outside_failures PROPERTIES RUN_SERIAL ON)  # Its replicas have time limits.
 
 add_subdirectory(fuzz)

@@ -1,5 +1,6 @@
 #include "common/bundle/bundle.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "common/base/files.h"
@@ -40,16 +41,26 @@ absl::StatusOr<pb::Manifest> ParseManifest(const std::string& json) {
   const pb::Segmenter& segmenter = manifest.segmenter();
   const pb::Classifier& classifier = manifest.classifier();
   RETURN_IF_ERROR(About("segmenter", CheckEnsemble(segmenter.folds(), 1)));
-  RETURN_IF_ERROR(About("classifier", CheckEnsemble(classifier.members(), 2)));
+  const bool published_crop = classifier.members().graph().input_channels() == 1;
+  RETURN_IF_ERROR(About("classifier", CheckEnsemble(classifier.members(), published_crop ? 1 : 2)));
   const auto within = [](double value, double low, double high) {
     return value >= low && value <= high;
   };
   if (!within(segmenter.max_stretch(), 1, 8) || !within(segmenter.min_lesion_share(), 0, 1) ||
-      !within(classifier.context(), 1, 8) ||
+      !(published_crop ? within(classifier.margin(), 0, 200)
+                       : within(classifier.context(), 1, 8)) ||
       !std::isfinite(classifier.slope() + classifier.intercept()) ||
       !within(classifier.high_sensitivity_threshold(), 0, 1) ||
       !within(classifier.high_specificity_threshold(), 0, 1)) {
     return Invalid("a setting is out of range");
+  }
+  for (const pb::DescriptorModel& model : manifest.descriptors()) {
+    const auto fits = [](const pb::DescriptorTerm& term) {
+      return term.weights_size() == kTraitCount + 1;
+    };
+    if (model.terms().empty() || !std::ranges::all_of(model.terms(), fits)) {
+      return Invalid("descriptors: each needs terms of ", kTraitCount + 1, " weights");
+    }
   }
   if (manifest.has_point_network()) {
     RETURN_IF_ERROR(About("point_network", CheckEnsemble(manifest.point_network().members(), 2)));
@@ -62,6 +73,7 @@ absl::StatusOr<pb::Manifest> ParseManifest(const std::string& json) {
 
 absl::Status WriteEnsemble(const fs::path& folder, std::string_view prefix,
                            const std::vector<nn::Weights>& networks, pb::Ensemble& ensemble) {
+  ensemble.clear_networks();
   for (const nn::Weights& weights : networks) {
     const std::string name = absl::StrCat(prefix, ensemble.networks_size(), ".safetensors");
     const std::string bytes = nn::EncodeSafetensors(weights, nn::KernelPrecision::kHalf);
@@ -120,8 +132,7 @@ absl::Status Bundle::CheckFold(int index) const {
   return Invalid("there is no fold ", index, "; the folds are 0 to ", fold_count() - 1);
 }
 
-absl::StatusOr<std::unique_ptr<nn::Network>> Bundle::Load(const pb::Ensemble& ensemble, int index,
-                                                          nn::Engine engine) const {
+absl::StatusOr<nn::Weights> Bundle::ReadWeights(const pb::Ensemble& ensemble, int index) const {
   const pb::WeightsFile& file = ensemble.networks(index);
   const std::string path = folder_ / file.name();
   ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
@@ -129,9 +140,28 @@ absl::StatusOr<std::unique_ptr<nn::Network>> Bundle::Load(const pb::Ensemble& en
     return absl::DataLossError(path + ": damaged; it does not match the manifest's checksum");
   }
   ASSIGN_OR_RETURN(const nn::Graph graph, GraphFromProto(ensemble.graph()));
-  ASSIGN_OR_RETURN(const nn::Weights weights, About(path, nn::DecodeSafetensors(bytes)));
+  ASSIGN_OR_RETURN(nn::Weights weights, About(path, nn::DecodeSafetensors(bytes)));
   RETURN_IF_ERROR(About(path, nn::CheckWeights(graph, weights)));
+  return weights;
+}
+
+absl::StatusOr<std::unique_ptr<nn::Network>> Bundle::Load(const pb::Ensemble& ensemble, int index,
+                                                          nn::Engine engine) const {
+  ASSIGN_OR_RETURN(const nn::Graph graph, GraphFromProto(ensemble.graph()));
+  ASSIGN_OR_RETURN(const nn::Weights weights, ReadWeights(ensemble, index));
   return engine(graph, weights);
+}
+
+absl::StatusOr<BundleWeights> Bundle::ReadAllWeights() const {
+  BundleWeights all;
+  for (const auto& [ensemble, networks] : {std::pair(&segmenter().folds(), &all.folds),
+                                           {&classifier().members(), &all.classifiers},
+                                           {&point_network().members(), &all.point_networks}}) {
+    for (int i = 0; i < ensemble->networks_size(); ++i) {
+      ASSIGN_OR_RETURN(networks->emplace_back(), ReadWeights(*ensemble, i));
+    }
+  }
+  return all;
 }
 
 absl::Status CheckBundleDestination(const fs::path& folder) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "common/bundle/crop_style.h"
 #include "common/bundle/thresholds.h"
 #include "common/nn/graph/network.h"
 #include "sonofold/model/v1/bundle.pb.h"
@@ -17,6 +18,13 @@
 namespace sonofold {
 
 inline constexpr int kMaxFolds = 32;
+inline constexpr int kTraitCount = 12;  // That a descriptor is told from.
+
+struct BundleWeights {
+  std::vector<nn::Weights> folds;
+  std::vector<nn::Weights> classifiers;
+  std::vector<nn::Weights> point_networks;
+};
 
 class Bundle {
  public:
@@ -32,9 +40,16 @@ class Bundle {
   const model::v1::Classifier& classifier() const { return manifest_.classifier(); }
   const model::v1::PointNetwork& point_network() const { return manifest_.point_network(); }
   bool has_point_network() const { return manifest_.has_point_network(); }
+  bool takes_second_look() const {
+    return has_point_network() && !point_network().only_for_points();
+  }
   int fold_count() const { return segmenter().folds().networks_size(); }
   int fold_side() const { return segmenter().folds().graph().input_side(); }
-  int crop_side() const { return classifier().members().graph().input_side(); }
+  CropStyle crop_style() const {
+    const model::v1::Graph& graph = classifier().members().graph();
+    return {graph.input_side(), graph.input_channels(), classifier().context(),
+            classifier().margin()};
+  }
   int look_side() const { return point_network().members().graph().input_side(); }
 
   const Thresholds& thresholds() const { return thresholds_; }
@@ -50,7 +65,11 @@ class Bundle {
   absl::StatusOr<std::unique_ptr<nn::Network>> Load(const model::v1::Ensemble& ensemble, int index,
                                                     nn::Engine engine) const;
 
+  absl::StatusOr<BundleWeights> ReadAllWeights() const;
+
  private:
+  absl::StatusOr<nn::Weights> ReadWeights(const model::v1::Ensemble& ensemble, int index) const;
+
   std::filesystem::path folder_;
   std::string digest_;
   model::v1::Manifest manifest_;
@@ -60,12 +79,6 @@ class Bundle {
 
 // Fails if something is already at `folder`: a bundle never replaces anything.
 absl::Status CheckBundleDestination(const std::filesystem::path& folder);
-
-struct BundleWeights {
-  std::vector<nn::Weights> folds;
-  std::vector<nn::Weights> classifiers;
-  std::vector<nn::Weights> point_networks;
-};
 
 // Writes the weights, and `manifest` completed with their checksums. The folder appears whole or
 // not at all.

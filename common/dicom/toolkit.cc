@@ -10,16 +10,25 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <mutex>
 #include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "common/base/files.h"
 
 namespace sonofold::dicom {
 namespace {
 
 namespace log = dcmtk::log4cplus;
+
+// DCMTK would look for its dictionaries where it was installed. Before main, as setenv must be.
+[[maybe_unused]] const int kDictionariesNamed =
+    setenv("DCMDICTPATH",
+           absl::StrCat(ShippedPath("dicom.dic").string(), ":", ShippedPath("private.dic").string())
+               .c_str(),
+           /*replace=*/1);
 
 thread_local bool damage_reported = false;
 

@@ -11,6 +11,7 @@
 
 #include "common/base/status.h"
 #include "common/imaging/image_header.h"
+#include "common/imaging/network_input.h"
 
 namespace sonofold {
 namespace {
@@ -150,6 +151,13 @@ std::string EncodePng(const cv::Mat& image) {
   std::vector<unsigned char> png;
   cv::imencode(".png", image, png);
   return {png.begin(), png.end()};
+}
+
+std::string EncodePreview(const cv::Mat& image) {
+  std::vector<unsigned char> jpeg;
+  cv::imencode(".jpg", Resample(image, ShrinkToFit(image.size(), 640)), jpeg,
+               {cv::IMWRITE_JPEG_QUALITY, 85});
+  return {jpeg.begin(), jpeg.end()};
 }
 
 }  // namespace sonofold

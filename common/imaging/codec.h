@@ -34,4 +34,7 @@ cv::Mat ToGrey(const cv::Mat& image);
 
 std::string EncodePng(const cv::Mat& image);
 
+// A small JPEG to look at: shrunk to 640 pixels if a side is longer.
+std::string EncodePreview(const cv::Mat& image);
+
 }  // namespace sonofold

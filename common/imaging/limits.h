@@ -7,6 +7,7 @@ namespace sonofold {
 inline constexpr int kMaxMessageBytes = 32 << 20;
 inline constexpr int kMaxImageSide = 8192;
 inline constexpr int kMaxClipBytes = 1 << 30;
+inline constexpr const char* kClipTooLarge = "the clip is over the limit of 1 GiB";
 inline constexpr int kMaxClipFrames = 10000;
 inline constexpr int kMaxScanAreas = 4;
 // A mask beyond these is speckle or a mistake, and measuring it would take unbounded time.

@@ -1,7 +1,7 @@
 #include "common/lesion/crop.h"
 
 #include <algorithm>
-#include <opencv2/core.hpp>
+#include <opencv2/imgproc.hpp>
 
 #include "common/imaging/network_input.h"
 #include "common/nn/graph/graph.h"
@@ -23,21 +23,52 @@ Transform VisiblePart(cv::Rect window, cv::Rect scan_area, int side) {
   return {source, network};
 }
 
-}  // namespace
+// The paper's pixels were about 0.3 mm, and a breast scan is about 40 mm deep.
+constexpr double kPaperPixelsOfDepth = 133;
 
-Transform CropView(const ScanArea& area, cv::Rect box, int side, double context) {
-  box &= area.box;
-  const double across = context * std::max(1.0 * box.width, box.height * area.pixel_aspect);
-  const cv::Size size(cvRound(across), cvRound(across / area.pixel_aspect));
-  const cv::Rect window(box.x - (size.width - box.width) / 2,
-                        box.y - (size.height - box.height) / 2, size.width, size.height);
-  return VisiblePart(window, area.box, side);
+// Of the boundary's x and of its y.
+cv::Point MedianOf(Contour contour) {
+  const auto middle = contour.begin() + std::ssize(contour) / 2;
+  std::ranges::nth_element(contour, middle, {}, &cv::Point::x);
+  const int x = middle->x;
+  std::ranges::nth_element(contour, middle, {}, &cv::Point::y);
+  return {x, middle->y};
 }
 
-cv::Mat MakeCrop(const cv::Mat& grey, const ScanArea& area, const Region& lesion, int side,
-                 double context) {
+cv::Rect Window(const ScanArea& area, const Region& lesion, const CropStyle& style) {
   const cv::Rect box = lesion.box & area.box;
-  const Transform transform = CropView(area, box, side, context);
+  const double longer = std::max(1.0 * box.width, box.height * area.pixel_aspect);
+  const double margin = style.margin * area.box.height * area.pixel_aspect / kPaperPixelsOfDepth;
+  const double across = style.published() ? longer + 2 * margin : style.context * longer;
+  const cv::Size size(cvRound(across), cvRound(across / area.pixel_aspect));
+  if (!style.published()) {
+    return {box.x - (size.width - box.width) / 2, box.y - (size.height - box.height) / 2,
+            size.width, size.height};
+  }
+  const cv::Point median = MedianOf(lesion.contour);
+  return {std::clamp(median.x, box.x, box.br().x - 1) - size.width / 2,
+          std::clamp(median.y, box.y, box.br().y - 1) - size.height / 2, size.width, size.height};
+}
+
+}  // namespace
+
+Transform CropView(const ScanArea& area, const Region& lesion, const CropStyle& style) {
+  return VisiblePart(Window(area, lesion, style), area.box, style.side);
+}
+
+cv::Mat MakeCrop(const cv::Mat& grey, const ScanArea& area, const Region& lesion,
+                 const CropStyle& style) {
+  const int side = style.side;
+  const Transform transform = CropView(area, lesion, style);
+  if (style.published()) {
+    cv::Mat equalized;
+    cv::equalizeHist(grey(area.box), equalized);
+    cv::Mat crop(side, side, CV_8U, cv::Scalar(nn::kInputZero));
+    Resample(equalized(transform.source - area.box.tl()), transform.network.size())
+        .copyTo(crop(transform.network));
+    return crop;
+  }
+  const cv::Rect box = lesion.box & area.box;
   cv::Mat visible = cv::Mat::zeros(transform.source.size(), CV_8U);
   lesion.pixels(box - lesion.box.tl()).copyTo(visible(box - transform.source.tl()));
 

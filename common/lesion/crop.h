@@ -1,18 +1,26 @@
+// The classifier's input: a square round a lesion, which must overlap the scan area. What lies
+// outside that area is padding.
+//
+// Ours has two channels, the scan as standard scores and the lesion's mask. It is centred on the
+// lesion's box, and is `context` times its longer side across.
+//
+// The published one is the scan after histogram equalisation. It is centred on the median of the
+// boundary, and is the box's longer side and two margins across. A unit of `margin` is 1/133 of
+// the scan area's depth.
+
 #pragma once
 
 #include <opencv2/core/mat.hpp>
 
+#include "common/bundle/crop_style.h"
 #include "common/lesion/region.h"
 
 namespace sonofold {
 
-// Where the crop of a lesion in `box` comes from.
-Transform CropView(const ScanArea& area, cv::Rect box, int side, double context);
+// Where the crop comes from.
+Transform CropView(const ScanArea& area, const Region& lesion, const CropStyle& style);
 
-// The classifier's input: a square of `side` with two channels, the scan as standard scores and
-// the lesion's mask. It is centred on the lesion's box, which must overlap `area`, and is
-// `context` times its longer side across. What lies outside `area` is padding.
-cv::Mat MakeCrop(const cv::Mat& grey, const ScanArea& area, const Region& lesion, int side,
-                 double context);
+cv::Mat MakeCrop(const cv::Mat& grey, const ScanArea& area, const Region& lesion,
+                 const CropStyle& style);
 
 }  // namespace sonofold

@@ -19,6 +19,16 @@ cv::Mat MarkLesions(const nn::Network& fold, std::span<const uint8_t> input) {
   return Enlarged(fold.Run(input), cvRound(std::sqrt(input.size()))) > 0;
 }
 
+cv::Mat MarkLesionsInMirror(const nn::Network& fold, std::span<const uint8_t> input) {
+  cv::Mat mirrored;
+  cv::flip(cv::_InputArray(input.data(), static_cast<int>(input.size()))
+               .getMat()
+               .reshape(1, cvRound(std::sqrt(input.size()))),
+           mirrored, 1);
+  cv::flip(MarkLesions(fold, BytesOf(mirrored)), mirrored, 1);
+  return mirrored;
+}
+
 cv::Mat LesionChances(const Networks& members, std::span<const uint8_t> input, int side) {
   cv::Mat sum = cv::Mat::zeros(side, side, CV_32F);
   for (const auto& member : members) {
@@ -36,9 +46,10 @@ double MalignancyLogit(const nn::Network& classifier, std::span<const uint8_t> c
 }
 
 cv::Mat Saliency(const Networks& classifiers, std::span<const uint8_t> crop, int side) {
-  cv::Mat sum = cv::Mat::zeros(side, side, CV_32FC2);
+  const int channels = static_cast<int>(crop.size()) / (side * side);
+  cv::Mat sum = cv::Mat::zeros(side, side, CV_32FC(channels));
   for (const auto& member : classifiers) {
-    sum += cv::Mat(member->Gradient(crop), /*copyData=*/true).reshape(2, side);
+    sum += cv::Mat(member->Gradient(crop), /*copyData=*/true).reshape(channels, side);
   }
   cv::Mat map;
   cv::extractChannel(cv::abs(sum), map, 0);

@@ -17,6 +17,9 @@ using Networks = std::vector<std::unique_ptr<nn::Network>>;
 // One fold's opinion: a 0/255 mask of the size of its square input.
 cv::Mat MarkLesions(const nn::Network& fold, std::span<const uint8_t> input);
 
+// The same from a look at the input's mirror image.
+cv::Mat MarkLesionsInMirror(const nn::Network& fold, std::span<const uint8_t> input);
+
 // The point networks' joint opinion of a look: a square of `side`, from 0 for "clear" to 255 for
 // "the lesion at the point".
 cv::Mat LesionChances(const Networks& members, std::span<const uint8_t> input, int side);

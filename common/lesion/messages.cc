@@ -26,6 +26,8 @@ Lesions LesionsIn(const Lesions& lesions, int frame) {
 }
 
 void WithholdVerdict(v1::Lesion& lesion, std::string_view reason) {
+  lesion.clear_malignancy_score();
+  lesion.clear_descriptors();
   lesion.set_verdict(v1::VERDICT_NOT_ASSESSED);
   lesion.set_reason(reason);
 }

@@ -90,11 +90,13 @@ std::string OutcomeText(v1::Outcome outcome) {
   return outcome == v1::OUTCOME_NO_LESION_FOUND ? "no lesion found" : "not assessed";
 }
 
-cv::Mat DrawOverlay(const cv::Mat& grey, v1::Outcome outcome, const Lesions& lesions) {
+cv::Mat DrawOverlay(const cv::Mat& grey, v1::Outcome outcome, const Lesions& lesions,
+                    bool degraded) {
   cv::Mat picture = Canvas(grey);
   const double scale = 1.0 * std::max(picture.cols, picture.rows) / std::max(grey.cols, grey.rows);
   for (const v1::Lesion& lesion : lesions) DrawLesion(picture, lesion, scale);
-  Label(picture, OutcomeText(outcome), {0, 0}, ColourOf(v1::VERDICT_NOT_ASSESSED));
+  Label(picture, (degraded ? "DEGRADED " : "") + OutcomeText(outcome), {0, 0},
+        ColourOf(v1::VERDICT_NOT_ASSESSED));
   return WithNotice(picture);
 }
 

@@ -21,7 +21,8 @@ std::string OutcomeText(v1::Outcome outcome);
 
 // The scan in BGR with each lesion's outline, axes, size and verdict, and the research notice. It
 // is shrunk if a side is over 2,048 pixels.
-cv::Mat DrawOverlay(const cv::Mat& grey, v1::Outcome outcome, const Lesions& lesions);
+cv::Mat DrawOverlay(const cv::Mat& grey, v1::Outcome outcome, const Lesions& lesions,
+                    bool degraded = false);
 
 // The scan in the same way, under a map of its size that glows from 0 to 255.
 cv::Mat DrawHeat(const cv::Mat& grey, const cv::Mat& heat);

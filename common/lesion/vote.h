@@ -11,6 +11,9 @@ namespace sonofold {
 
 inline constexpr double kDefaultVoteThreshold = 0.5;
 
+// How many of its folds a cluster needs for a degraded answer: four fifths.
+inline int DefaultQuorum(int folds) { return (4 * folds + 4) / 5; }
+
 // The fewest of `voters` whose share reaches `threshold`, and at least one. So a tie is a lesion:
 // at 0.5, five of ten are enough.
 int VotesNeeded(double threshold, int voters);

@@ -8,20 +8,35 @@
 
 namespace sonofold::nn {
 
+namespace {
+
+std::unique_ptr<Network> MakeTunedNetwork(const Graph& graph, const Weights& weights) {
+  return (IsQuantizable(graph) ? &MakeOneDnnNetwork : FindEngine("torch").value())(graph, weights);
+}
+
+}  // namespace
+
 void AddEngineFlag(CommandLine& command, std::string& name) {
   command.Setting("--engine", &name, "onednn is the tuned int8 path, torch the fp32 reference");
   command.Choices("--engine", {"onednn", "torch"});
 }
 
-absl::StatusOr<Engine> FindEngine(const std::string& name) {
-  if (name == "onednn") return &MakeOneDnnNetwork;
-  if (name != "torch") return Invalid("there is no engine '", name, "'");
+void AddDeviceFlag(CommandLine& command, std::string& device) {
+  command.Setting("--device", &device, "cuda runs the networks on a GPU, with LibTorch");
+  command.Choices("--device", {"cpu", "cuda"});
+}
+
+absl::StatusOr<Engine> FindEngine(const std::string& name, const std::string& device) {
+  const bool gpu = device == "cuda";
+  if (name == "onednn" && !gpu) return &MakeTunedNetwork;
+  if (name != "torch" && !gpu) return Invalid("there is no engine '", name, "'");
   void* library = dlopen(ShippedPath("lib/libsonofold_torch.so").c_str(), RTLD_LAZY);
   void* entry = library == nullptr ? nullptr : dlsym(library, "SonofoldTorchEngine");
   if (entry == nullptr) {
     return absl::FailedPreconditionError(absl::StrCat("cannot load LibTorch: ", dlerror()));
   }
-  return reinterpret_cast<Engine (*)()>(entry)();
+  if (const Engine engine = reinterpret_cast<Engine (*)(bool)>(entry)(gpu)) return engine;
+  return absl::FailedPreconditionError("--device cuda: no GPU, or a LibTorch built without CUDA");
 }
 
 }  // namespace sonofold::nn

@@ -11,8 +11,11 @@ namespace sonofold::nn {
 inline constexpr const char* kDefaultEngine = "onednn";
 
 void AddEngineFlag(CommandLine& command, std::string& name);
+void AddDeviceFlag(CommandLine& command, std::string& device);
 
-// "onednn" or "torch". LibTorch is large and slow to load, so it is loaded only when named here.
-absl::StatusOr<Engine> FindEngine(const std::string& name);
+// "onednn" or "torch". LibTorch is large and slow to load, so it is loaded only when named here,
+// or for a graph that is not quantizable, such as the published networks.
+// The device "cuda" always means LibTorch, and fails if that finds no GPU.
+absl::StatusOr<Engine> FindEngine(const std::string& name, const std::string& device = "cpu");
 
 }  // namespace sonofold::nn

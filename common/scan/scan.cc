@@ -6,6 +6,7 @@
 #include "common/dicom/regions.h"
 #include "common/dicom/subject.h"
 #include "common/imaging/codec.h"
+#include "common/imaging/image_header.h"
 #include "common/imaging/limits.h"
 #include "common/imaging/scan_area.h"
 
@@ -58,6 +59,17 @@ absl::StatusOr<Scan> ReadFrame(const dicom::Header& header, std::string_view hea
                   spacing);
 }
 
+absl::StatusOr<cv::Mat> ReadRaw(std::string_view pixels, int width) {
+  if (width < 0 || pixels.size() % width != 0) {
+    return Invalid(pixels.size(), " bytes are not whole rows of ", width, " pixels");
+  }
+  const auto height = static_cast<int>(pixels.size() / width);
+  RETURN_IF_ERROR(CheckImageSize(width, height));
+  cv::Mat image(height, width, CV_8U);
+  pixels.copy(image.ptr<char>(), pixels.size());
+  return image;
+}
+
 absl::StatusOr<Scan> ReadDicom(std::string_view file, const ScanOptions& options) {
   dicom::FrameSplitter splitter;
   splitter.Append(file);
@@ -77,9 +89,10 @@ absl::StatusOr<Scan> ReadDicom(std::string_view file, const ScanOptions& options
 
 absl::StatusOr<Scan> ReadScan(std::string_view file, const ScanOptions& options) {
   // First, because a DICOM file's preamble may hold a TIFF header.
-  if (dicom::IsDicom(file)) return ReadDicom(file, options);
+  if (options.raw_width == 0 && dicom::IsDicom(file)) return ReadDicom(file, options);
   RETURN_IF_ERROR(CheckFrameNumber(options.frame, 1));
-  ASSIGN_OR_RETURN(const cv::Mat image, DecodeImage(file));
+  ASSIGN_OR_RETURN(const cv::Mat image,
+                   options.raw_width == 0 ? DecodeImage(file) : ReadRaw(file, options.raw_width));
   return Complete({.image = image,
                    .regions = {{.box = {{}, image.size()}}},
                    .no_spacing_reason = "the file is not DICOM, and no spacing was given"},

@@ -29,6 +29,7 @@ struct Scan {
 struct ScanOptions {
   int frame = 0;                   // From 1. It may be 0 only if the file has one frame.
   std::optional<Spacing> spacing;  // For areas to which the file gives none.
+  int raw_width = 0;  // If not 0, the file is only 8-bit grey pixels, so many to a row.
 };
 
 // Any failure is INVALID_ARGUMENT, and names the cause.

@@ -5,6 +5,7 @@
 #include "absl/random/random.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
+#include "common/serving/admission.h"
 
 namespace sonofold {
 
@@ -24,6 +25,17 @@ absl::Status Call::CheckWanted() const {
   if (absl::Now() >= deadline) return absl::DeadlineExceededError("the deadline has passed");
   if (cancellation.stop_requested()) return absl::CancelledError("the call was cancelled");
   return absl::OkStatus();
+}
+
+absl::StatusOr<Lease> Call::Reserve(size_t bytes) const {
+  return admission == nullptr ? Lease() : admission->Reserve(bytes);
+}
+
+Call Call::ForOneFrame() const {
+  Call frame = *this;
+  frame.arrival = absl::Now();
+  frame.deadline = std::min(deadline, frame.arrival + absl::Minutes(1));
+  return frame;
 }
 
 }  // namespace sonofold

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -11,10 +12,17 @@
 
 namespace sonofold {
 
+class Admission;
+
 inline constexpr const char* kRequestIdKey = "x-request-id";
+inline constexpr const char* kTraceKey = "traceparent";
+inline constexpr const char* kAuthorizationKey = "authorization";
 
 // `offered`, if it is safe to put in a log or a header; else 32 random hex digits.
 std::string RequestId(std::string_view offered = "");
+
+// Gives back what was reserved when its last copy is destroyed.
+using Lease = std::shared_ptr<void>;
 
 // What travels with a request through every stage.
 struct Call {
@@ -22,9 +30,19 @@ struct Call {
   absl::Time arrival = absl::Now();
   absl::Time deadline = absl::InfiniteFuture();
   std::stop_token cancellation;
+  std::string traceparent;    // W3C's header, for the calls that this one makes.
+  std::string authorization;  // Of a caller on whose behalf it is made.
+  Admission* admission = nullptr;
 
   // CANCELLED or DEADLINE_EXCEEDED, once nobody is waiting for the answer.
   absl::Status CheckWanted() const;
+
+  // Counts more memory against the limit of the server that admitted the call.
+  absl::StatusOr<Lease> Reserve(size_t bytes) const;
+
+  // For one frame of a stream. It queues by itself, or a long stream would go before all later
+  // calls, and has a deadline, or a stalled replica would hold the stream for ever.
+  Call ForOneFrame() const;
 };
 
 // One method of a service, wherever it runs. WorkerPool::Bind makes one that runs in this process,

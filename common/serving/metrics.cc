@@ -1,16 +1,27 @@
 #include "common/serving/metrics.h"
 
-#include <prometheus/exposer.h>
+#include <prometheus/counter.h>
 #include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+#include <unistd.h>
 
-#include "common/base/status.h"
+#include <ctime>
+#include <fstream>
+
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 
 namespace sonofold {
 namespace {
 
 using Histograms = prometheus::Family<prometheus::Histogram>;
+using Counters = prometheus::Family<prometheus::Counter>;
+using Gauges = prometheus::Family<prometheus::Gauge>;
+
+const prometheus::Histogram::BucketBoundaries kShares = {0.05, 0.1, 0.2, 0.3, 0.4,  0.5,
+                                                         0.6,  0.7, 0.8, 0.9, 0.95, 1};
 
 void Observe(Histograms& family, const prometheus::Labels& labels, absl::Duration time) {
   static const prometheus::Histogram::BucketBoundaries kSeconds = {
@@ -22,36 +33,52 @@ void Observe(Histograms& family, const prometheus::Labels& labels, absl::Duratio
 }  // namespace
 
 struct Metrics::Families {
-  Histograms& Latency(const std::string& name, const std::string& help) const {
+  Histograms& Histogram(const std::string& name, const std::string& help) const {
     return prometheus::BuildHistogram().Name(name).Help(help).Register(*registry);
+  }
+  Counters& Counter(const std::string& name, const std::string& help) const {
+    return prometheus::BuildCounter().Name(name).Help(help).Register(*registry);
+  }
+  Gauges& Gauge(const std::string& name, const std::string& help) const {
+    return prometheus::BuildGauge().Name(name).Help(help).Register(*registry);
   }
 
   std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
-  Histograms& calls = Latency("sonofold_call_seconds", "Calls to this server, failures included");
-  Histograms& stages = Latency("sonofold_stage_seconds", "Stages of a call, seen by the gateway");
-  Histograms& folds = Latency("sonofold_fold_seconds", "Each fold's answer, seen by the gateway");
-  Histograms& fold_compute = Latency("sonofold_fold_compute_seconds", "Each fold's network alone");
-  Histograms& queue_wait = Latency("sonofold_queue_seconds", "A task's wait for a worker");
-  prometheus::Gauge& queue_depth = prometheus::BuildGauge()
-                                       .Name("sonofold_queue_depth")
-                                       .Help("Tasks waiting for a worker")
-                                       .Register(*registry)
-                                       .Add({});
-  std::unique_ptr<prometheus::Exposer> exposer;
+  Histograms& calls = Histogram("sonofold_call_seconds", "Calls to this server, failures included");
+  Histograms& stages = Histogram("sonofold_stage_seconds", "Stages of a call, seen by the gateway");
+  Histograms& folds = Histogram("sonofold_fold_seconds", "Each fold's answer, seen by the gateway");
+  Histograms& fold_compute =
+      Histogram("sonofold_fold_compute_seconds", "Each fold's network alone");
+  Histograms& queue_wait = Histogram("sonofold_queue_seconds", "A task's wait for a worker");
+  Histograms& scores = Histogram("sonofold_malignancy_score", "Of each lesion that got one");
+  Histograms& agreement =
+      Histogram("sonofold_fold_agreement", "The share of folds that marked a lesion");
+  Counters& retries =
+      Counter("sonofold_retries_total", "Calls sent to another replica after a failure");
+  Counters& hedges = Counter("sonofold_hedges_total", "Slow calls also sent to another replica");
+  Counters& images = Counter("sonofold_images_total", "Images and frames analysed");
+  Counters& degraded = Counter("sonofold_degraded_total", "Those of them that some folds missed");
+  Counters& frames = Counter("sonofold_live_frames_total", "Frames of SegmentStream");
+  Gauges& bundle = Gauge("sonofold_bundle_info", "1 for the bundle that this process serves");
+  prometheus::Gauge& queue_depth =
+      Gauge("sonofold_queue_depth", "Tasks waiting for a worker").Add({});
+  prometheus::Gauge& memory = Gauge("process_resident_memory_bytes", "Resident memory").Add({});
+  prometheus::Counter& cpu = Counter("process_cpu_seconds_total", "User and system time").Add({});
+  absl::Mutex scraping;
 };
 
 Metrics::Metrics() : families_(std::make_unique<Families>()) {}
 
 Metrics::~Metrics() = default;
 
-absl::StatusOr<int> Metrics::Expose(const std::string& address) {
-  try {
-    families_->exposer = std::make_unique<prometheus::Exposer>(address, /*num_threads=*/2);
-  } catch (const std::exception&) {
-    return absl::UnavailableError("cannot listen for HTTP on " + address + "; is it in use?");
-  }
-  families_->exposer->RegisterCollectable(families_->registry);
-  return families_->exposer->GetListeningPorts().at(0);
+std::string Metrics::Text() const {
+  const absl::MutexLock lock(families_->scraping);
+  double pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  families_->memory.Set(pages * getpagesize());
+  families_->cpu.Increment(static_cast<double>(std::clock()) / CLOCKS_PER_SEC -
+                           families_->cpu.Value());
+  return prometheus::TextSerializer().Serialize(families_->registry->Collect());
 }
 
 prometheus::Registry& Metrics::registry() { return *families_->registry; }
@@ -76,6 +103,42 @@ void Metrics::RecordQueueWait(absl::Duration time) { Observe(families_->queue_wa
 
 void Metrics::SetQueueDepth(size_t tasks) {
   families_->queue_depth.Set(static_cast<double>(tasks));
+}
+
+void Metrics::SetBundle(const std::string& digest) {
+  families_->bundle.Add({{"digest", digest}}).Set(1);
+}
+
+void Metrics::AddService(const std::string& service) {
+  for (const char* cause : {"UNAVAILABLE", "FAILED_PRECONDITION"}) {
+    families_->retries.Add({{"backend", service}, {"code", cause}});
+  }
+  families_->hedges.Add({{"backend", service}});
+}
+
+void Metrics::CountRetry(const std::string& service, absl::StatusCode cause) {
+  families_->retries.Add({{"backend", service}, {"code", absl::StatusCodeToString(cause)}})
+      .Increment();
+}
+
+void Metrics::CountHedge(const std::string& service) {
+  families_->hedges.Add({{"backend", service}}).Increment();
+}
+
+void Metrics::CountImage(const std::string& outcome, bool degraded) {
+  families_->images.Add({{"outcome", outcome}}).Increment();
+  families_->degraded.Add({}).Increment(degraded ? 1 : 0);
+}
+
+void Metrics::RecordScore(double score) { families_->scores.Add({}, kShares).Observe(score); }
+
+void Metrics::RecordAgreement(double share) {
+  families_->agreement.Add({}, kShares).Observe(share);
+}
+
+void Metrics::CountFrames(int64_t dropped) {
+  families_->frames.Add({{"fate", "answered"}}).Increment();
+  families_->frames.Add({{"fate", "dropped"}}).Increment(static_cast<double>(dropped));
 }
 
 }  // namespace sonofold

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
 #include "absl/time/time.h"
 
 namespace prometheus {
@@ -21,8 +21,8 @@ class Metrics {
   Metrics(const Metrics&) = delete;
   Metrics& operator=(const Metrics&) = delete;
 
-  // Serves /metrics at HOST:PORT, and returns the port, which is a free one if PORT is 0.
-  absl::StatusOr<int> Expose(const std::string& address);
+  // All of them, in Prometheus's text format.
+  std::string Text() const;
 
   // For a program with metrics of its own.
   prometheus::Registry& registry();
@@ -35,6 +35,19 @@ class Metrics {
   void RecordFoldCompute(int fold, absl::Duration time);
   void RecordQueueWait(absl::Duration time);
   void SetQueueDepth(size_t tasks);
+  void SetBundle(const std::string& digest);
+
+  // Of calls to a service behind the gateway. Adding it starts its counts at 0.
+  void AddService(const std::string& service);
+  void CountRetry(const std::string& service, absl::StatusCode cause);
+  void CountHedge(const std::string& service);
+
+  // Of what the gateway answers. They show when the images drift from those that the model knows.
+  void CountImage(const std::string& outcome, bool degraded);
+  void RecordScore(double score);
+  void RecordAgreement(double share);
+  // One frame of live video was answered, after so many were dropped.
+  void CountFrames(int64_t dropped);
 
  private:
   struct Families;

@@ -7,10 +7,13 @@
 
 #include "absl/functional/any_invocable.h"
 #include "common/serving/call.h"
+#include "common/serving/metrics.h"
+#include "common/serving/security.h"
 #include "google/protobuf/message.h"
 
 namespace grpc {
 class Channel;
+class ClientContext;
 class Status;
 }  // namespace grpc
 
@@ -18,23 +21,38 @@ namespace sonofold {
 
 absl::Status FromGrpc(const grpc::Status& status);
 
-// One channel to each replica of a service. Calls take the replicas in turn, passing over those
-// known to be down; a DNS name counts for all its addresses. Thread-safe, and cheap to copy.
-class Replicas {
- public:
-  // `addresses` are HOST:PORT, and not empty.
-  explicit Replicas(const std::vector<std::string>& addresses);
+struct RemoteOptions {
+  ClientSecurity security;
+  // For a service behind the gateway: slow calls to it are hedged, and counted with retries.
+  Metrics* metrics = nullptr;
+  std::string service;
+};
 
-  // Passes on the call's id, deadline and cancellation. The messages must live until `done`.
+// A service on the network. A call that fails for the replica's sake is tried on another, on three
+// at most. A hedge is the same for a call that takes several times longer than usual, and the first
+// answer wins. Thread-safe, and cheap to copy.
+class Remote {
+ public:
+  // `targets` are as common/serving/dns.h says, and not empty.
+  static absl::StatusOr<Remote> Open(const std::vector<std::string>& targets,
+                                     RemoteOptions options = {});
+  explicit Remote(std::shared_ptr<grpc::Channel> only);
+
+  // Passes on the call's ids, deadline and cancellation. `response` must live until `done`.
   void Send(const std::string& method, const Call& call, const google::protobuf::Message& request,
             google::protobuf::Message& response, absl::AnyInvocable<void(absl::Status)> done) const;
 
-  // For calls that Send cannot make.
-  std::shared_ptr<grpc::Channel> NextChannel() const;
+  // For calls that Send cannot make: fills in `context`, but for cancellation, and picks a channel.
+  absl::StatusOr<std::shared_ptr<grpc::Channel>> Prepare(const Call& call,
+                                                         grpc::ClientContext& context) const;
 
  private:
-  struct Pool;
-  std::shared_ptr<Pool> pool_;
+  struct Shared;
+  class Exchange;
+
+  explicit Remote(std::shared_ptr<Shared> shared) : shared_(std::move(shared)) {}
+
+  std::shared_ptr<Shared> shared_;
 };
 
 // "/package.Service/Method" for the one method that takes `request`.
@@ -42,16 +60,14 @@ std::string MethodPath(const google::protobuf::Descriptor& request);
 
 // Points `endpoint` at the method that takes its kind of request.
 template <typename Request, typename Response>
-void Connect(Endpoint<Request, Response>& endpoint, const Replicas& replicas) {
-  endpoint = [replicas, method = MethodPath(*Request::descriptor())](const Call& call,
-                                                                     Request request) {
+void Connect(Endpoint<Request, Response>& endpoint, const Remote& remote) {
+  endpoint = [remote, method = MethodPath(*Request::descriptor())](const Call& call,
+                                                                   const Request& request) {
     const Promise<Response> promise;
-    const auto messages = std::make_shared<std::pair<Request, Response>>();
-    messages->first = std::move(request);
-    replicas.Send(method, call, messages->first, messages->second,
-                  [promise, messages](const absl::Status& status) {
-                    status.ok() ? promise.Set(std::move(messages->second)) : promise.Set(status);
-                  });
+    const auto response = std::make_shared<Response>();
+    remote.Send(method, call, request, *response, [promise, response](const absl::Status& status) {
+      status.ok() ? promise.Set(std::move(*response)) : promise.Set(status);
+    });
     return promise.future();
   };
 }

@@ -2,18 +2,16 @@
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/resource_quota.h>
-#include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
-#include <algorithm>
-
-#include "absl/log/globals.h"
 #include "absl/log/log.h"
 #include "absl/strings/strip.h"
-#include "common/base/progress.h"
 #include "common/imaging/limits.h"
 #include "common/serving/health.h"
+#include "common/serving/log.h"
+#include "common/serving/monitor.h"
+#include "common/serving/replica_set.h"
 #include "common/serving/stop_signal.h"
 
 namespace sonofold {
@@ -21,58 +19,94 @@ namespace {
 
 constexpr int kMaxStreamsPerConnection = 256;
 constexpr int kMaxHealthAndReflectionThreads = 64;
+constexpr int kMinPingMilliseconds = 5000;
+// A certificate is checked only when its holder connects. Calls in progress outlast this.
+constexpr int kMaxTlsConnectionMilliseconds = 10 * 60 * 1000;
 
-std::string_view OfferedId(const grpc::CallbackServerContext& context) {
-  const auto found = context.client_metadata().find(kRequestIdKey);
+std::string_view Metadata(const grpc::CallbackServerContext& context, const char* key) {
+  const auto found = context.client_metadata().find(key);
   if (found == context.client_metadata().end()) return "";
   return {found->second.data(), found->second.size()};
+}
+
+// Whom the caller's verified certificate names, if it showed one.
+std::optional<std::string> CertifiedName(const grpc::CallbackServerContext& context) {
+  const std::shared_ptr<const grpc::AuthContext> peer = context.auth_context();
+  if (peer == nullptr) return std::nullopt;
+  for (const char* property :
+       {GRPC_X509_CN_PROPERTY_NAME, GRPC_X509_SAN_PROPERTY_NAME, GRPC_X509_SUBJECT_PROPERTY_NAME}) {
+    const std::vector<grpc::string_ref> names = peer->FindPropertyValues(property);
+    if (!names.empty()) return std::string(names[0].data(), names[0].size());
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
 Runtime::Runtime(ServerOptions options, const std::string& service_name)
     : options_(std::move(options)),
+      admission_(options_.max_calls, size_t{1} * options_.max_megabytes << 20),
+      tokens_(options_.security.tokens),
+      tracer_(program_invocation_short_name, options_.otlp_endpoint, options_.trace_percent),
       workers_(options_.process.threads, metrics_),
       health_(std::make_unique<HealthService>(service_name)) {}
 
 Runtime::~Runtime() = default;
 
-absl::Status Runtime::Serve(grpc::Service& service, const std::function<absl::Status()>& warm_up) {
-  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
+absl::Status Runtime::Serve(grpc::Service& service, const std::string& bundle_digest,
+                            const std::function<absl::Status()>& warm_up, const PageMaker& page) {
+  StartLog(program_invocation_short_name);
   [[maybe_unused]] const StopSignal handlers;
+  metrics_.SetBundle(bundle_digest);
   ASSIGN_OR_RETURN(const std::string address, Listen(service));
-  LOG(INFO) << "listening on " << address << ", metrics at http://" << metrics_address_
+  HttpHandler rest;
+  if (page && ParseAddress(options_.http)->IsLoopback()) {
+    grpc::ChannelArguments arguments;
+    arguments.SetMaxReceiveMessageSize(kMaxReplyBytes);
+    rest = page(server_->InProcessChannel(arguments));
+  }
+  const absl::StatusOr<std::unique_ptr<HttpServer>> http =
+      HttpServer::Start(options_.http, Monitor(metrics_, ready_, rest));
+  if (!http.ok()) {
+    server_.reset();
+    return http.status();
+  }
+  LOG(INFO) << "listening on " << address << ", metrics at http://" << (*http)->address()
             << "/metrics";
+  LOG_IF(INFO, rest != nullptr) << "the review page is at http://" << (*http)->address() << "/";
 
-  bool ready = false;
   do {
-    if (ready) continue;
+    if (ready_) continue;
     const absl::Status warm = CatchExceptions(warm_up);
-    ready = warm.ok();
-    if (ready) {
+    ready_ = warm.ok();
+    if (ready_) {
       health_->SetServing();
       LOG(INFO) << "ready on " << address;
     } else {
       LOG_EVERY_N_SEC(WARNING, 10) << "not ready yet: " << warm.message();
     }
-  } while (!StopSignal::Wait(ready ? absl::Hours(1) : absl::Milliseconds(200)));
+  } while (!StopSignal::Wait(ready_ ? absl::Hours(1) : absl::Milliseconds(200)));
 
-  LOG(INFO) << "draining";
   Drain();
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> Runtime::Listen(grpc::Service& service) {
   RETURN_IF_ERROR(options_.Check());
-  ASSIGN_OR_RETURN(const int http_port, metrics_.Expose(options_.http));
-  metrics_address_ = WithPort(options_.http, http_port);
+  if (!options_.security.tokens.empty()) RETURN_IF_ERROR(tokens_.Check());
+  ASSIGN_OR_RETURN(const auto credentials, options_.security.Credentials());
+  ASSIGN_OR_RETURN(Address address, ParseAddress(options_.listen));
 
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
-  int port = 0;
-  builder.AddListeningPort(options_.listen, grpc::InsecureServerCredentials(), &port);
+  builder.AddListeningPort(options_.listen, credentials, &address.port);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Or two servers would share unawares.
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxStreamsPerConnection);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             kMinPingMilliseconds);
+  if (!options_.security.certificate.empty()) {
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, kMaxTlsConnectionMilliseconds);
+  }
   // The gateway applies the limit exactly; what it passes on is larger by an envelope.
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes + 1024);
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxHealthAndReflectionThreads));
@@ -82,38 +116,70 @@ absl::StatusOr<std::string> Runtime::Listen(grpc::Service& service) {
   if (server_ == nullptr) {
     return absl::UnavailableError("cannot listen on " + options_.listen + "; is it in use?");
   }
-  return WithPort(options_.listen, port);
+  return address.Text();
 }
 
 void Runtime::Drain() {
   if (server_ == nullptr) return;
+  ready_ = false;
   health_->SetDraining();
+  LOG(INFO) << "draining";
   absl::SleepFor(absl::Seconds(options_.drain_delay_seconds));
   server_->Shutdown(absl::ToChronoTime(absl::Now() + absl::Seconds(options_.drain_seconds)));
   server_.reset();
 }
 
-Call Runtime::NewCall(grpc::CallbackServerContext& context, std::stop_token cancellation) {
-  Call call{.request_id = RequestId(OfferedId(context)),
-            .deadline = absl::FromChrono(context.deadline()),
-            .cancellation = std::move(cancellation)};
+absl::StatusOr<std::string> Runtime::Identify(const grpc::CallbackServerContext& context) {
+  if (!options_.security.authenticates()) return "";
+  if (std::optional<std::string> name = CertifiedName(context)) return *std::move(name);
+  if (options_.security.tokens.empty()) {
+    return absl::UnauthenticatedError("show a client certificate");
+  }
+  return tokens_.Identify(Metadata(context, kAuthorizationKey), absl::Now());
+}
+
+std::shared_ptr<Runtime::Visit> Runtime::Begin(grpc::CallbackServerContext& context,
+                                               std::string_view request_name,
+                                               std::stop_token cancellation,
+                                               std::optional<size_t> request_bytes) {
+  auto visit = std::make_shared<Visit>();
+  Call& call = visit->call;
+  CallRecord& record = visit->record;
+  record = {.method = std::string(absl::StripSuffix(request_name, "Request")),
+            .request_id = RequestId(Metadata(context, kRequestIdKey)),
+            .peer = context.peer(),
+            .span = tracer_.Start(Metadata(context, kTraceKey)),
+            .start = call.arrival};
+  call = {.request_id = record.request_id,
+          .deadline = absl::FromChrono(context.deadline()),
+          .cancellation = std::move(cancellation),
+          .traceparent = record.span.Traceparent(),
+          .admission = &admission_};
+  if (request_bytes)
+    call.deadline =
+        std::min(call.deadline, call.arrival + absl::Seconds(options_.max_call_seconds));
   context.AddTrailingMetadata(kRequestIdKey, call.request_id);
-  return call;
+  record.status = [&] {
+    ASSIGN_OR_RETURN(record.caller, Identify(context));
+    ASSIGN_OR_RETURN(visit->memory, admission_.Reserve(request_bytes.value_or(0)));
+    ASSIGN_OR_RETURN(visit->place, admission_.Admit(request_bytes ? Admission::Kind::kSingle
+                                                                  : Admission::Kind::kStream,
+                                                    call.arrival));
+    return absl::OkStatus();
+  }();
+  return visit;
 }
 
-absl::Status Runtime::Admit() {
-  if (++calls_in_progress_ <= options_.max_calls) return absl::OkStatus();
-  return absl::ResourceExhaustedError(
-      absl::StrCat("the server is busy with ", options_.max_calls, " calls; try again"));
-}
-
-grpc::Status Runtime::Release(std::string_view request_name, const Call& call,
-                              const absl::Status& status) {
-  --calls_in_progress_;
-  const std::string method(absl::StripSuffix(request_name, "Request"));
-  metrics_.RecordCall(method, status.code(), absl::Now() - call.arrival);
-  LOG_IF(WARNING, !status.ok()) << method << " " << call.request_id << ": "
-                                << Printable(status.ToString());
+grpc::Status Runtime::End(Visit& visit, const absl::Status& status) {
+  visit.place.reset();
+  visit.memory.reset();
+  CallRecord& record = visit.record;
+  record.status = status;
+  record.time = absl::Now() - record.start;
+  if (status.ok()) admission_.CountAnswer(record.start + record.time);
+  metrics_.RecordCall(record.method, status.code(), record.time);
+  LogCall(record);
+  tracer_.End(record);
   // The two libraries number their codes alike.
   return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
 }

@@ -1,5 +1,5 @@
-// What all the servers share: listeners, health, reflection, metrics, workers, admission, logging
-// and draining. A service adds only thin handlers:
+// What all the servers share: listeners, health, reflection, metrics, workers, authentication,
+// admission, logging and draining. A service adds only thin handlers:
 //
 //   grpc::ServerUnaryReactor* Mark(grpc::CallbackServerContext* context,
 //                                  const MarkRequest* request, MarkResponse* response) override {
@@ -15,13 +15,17 @@
 #include <memory>
 #include <string>
 
-#include "common/serving/call.h"
+#include "common/serving/admission.h"
+#include "common/serving/http.h"
 #include "common/serving/metrics.h"
 #include "common/serving/server_options.h"
 #include "common/serving/stream_reactor.h"
+#include "common/serving/tokens.h"
+#include "common/serving/tracer.h"
 #include "common/serving/worker_pool.h"
 
 namespace grpc {
+class Channel;
 class Server;
 class Service;
 }  // namespace grpc
@@ -43,27 +47,32 @@ class Runtime {
 
   // A program's whole life: listens, reports SERVING once `warm_up` has succeeded, and drains on
   // SIGTERM or SIGINT. A warm-up that fails is tried again, since what it needs may be starting.
-  absl::Status Serve(grpc::Service& service, const std::function<absl::Status()>& warm_up);
+  // A `page` is served beside the metrics if those are on loopback, and gets a channel to the
+  // server.
+  using PageMaker = std::function<HttpHandler(std::shared_ptr<grpc::Channel>)>;
+  absl::Status Serve(grpc::Service& service, const std::string& bundle_digest,
+                     const std::function<absl::Status()>& warm_up, const PageMaker& page = nullptr);
 
   // Serve's two ends, for those who host a server inside something else. Listen returns the gRPC
   // address. Drain returns when no call is left, and must come before `service` is destroyed.
   absl::StatusOr<std::string> Listen(grpc::Service& service);
   void Drain();
 
-  // Answers one call from `endpoint`, unless too many are in progress.
+  // Answers one call from `endpoint`, unless the caller is unknown or the server is full.
   template <typename Request, typename Response>
   grpc::ServerUnaryReactor* Answer(grpc::CallbackServerContext* context, const Request& request,
                                    Response* response,
                                    const Endpoint<Request, Response>& endpoint) {
     auto* reactor = new UnaryReactor;
-    Call call = NewCall(*context, reactor->cancellation());
-    call.deadline =
-        std::min(call.deadline, call.arrival + absl::Seconds(options_.max_call_seconds));
-    const absl::Status admitted = Admit();
-    (admitted.ok() ? endpoint(call, request) : Ready<Response>(admitted))
+    const auto visit = Begin(*context, Request::descriptor()->name(), reactor->cancellation(),
+                             request.ByteSizeLong());
+    const absl::Status& admitted = visit->record.status;
+    // Moved, so that a file is not held twice. gRPC does not read its request again.
+    (admitted.ok() ? endpoint(visit->call, std::move(const_cast<Request&>(request)))
+                   : Ready<Response>(admitted))
         .Then([=, this](absl::StatusOr<Response> result) {
           if (result.ok()) *response = std::move(*result);
-          reactor->Finish(Release(Request::descriptor()->name(), call, result.status()));
+          reactor->Finish(End(*visit, result.status()));
         });
     return reactor;
   }
@@ -74,13 +83,12 @@ class Runtime {
       grpc::CallbackServerContext* context, const StreamEndpoint<Request, Response>& endpoint) {
     auto* reactor =
         StreamReactor<Request, Response>::Start(context, absl::Seconds(options_.max_call_seconds));
-    const Call call = NewCall(*context, reactor->cancellation());
-    const absl::Status admitted = Admit();
-    (admitted.ok() ? endpoint(call, reactor->stream()) : Ready<bool>(admitted))
+    const auto visit =
+        Begin(*context, Request::descriptor()->name(), reactor->cancellation(), std::nullopt);
+    const absl::Status& admitted = visit->record.status;
+    (admitted.ok() ? endpoint(visit->call, reactor->stream()) : Ready<bool>(admitted))
         .Then([=, this](const absl::StatusOr<bool>& result) {
-          reactor->WhenSent([=, this] {
-            reactor->Finish(Release(Request::descriptor()->name(), call, result.status()));
-          });
+          reactor->WhenSent([=, this] { reactor->Finish(End(*visit, result.status())); });
         });
     return reactor;
   }
@@ -98,19 +106,29 @@ class Runtime {
     std::stop_source stop_;
   };
 
-  static Call NewCall(grpc::CallbackServerContext& context, std::stop_token cancellation);
+  // A call in progress.
+  struct Visit {
+    Call call;
+    CallRecord record;  // Until the end, its status says whether the call was let in.
+    Lease place;
+    Lease memory;
+  };
 
-  // Every Admit, failed or not, needs a Release, which also logs and times the call.
-  absl::Status Admit();
-  grpc::Status Release(std::string_view request_name, const Call& call, const absl::Status& status);
+  // Every Begin needs an End, which logs and times the call. A stream has no `request_bytes`.
+  std::shared_ptr<Visit> Begin(grpc::CallbackServerContext& context, std::string_view request_name,
+                               std::stop_token cancellation, std::optional<size_t> request_bytes);
+  grpc::Status End(Visit& visit, const absl::Status& status);
+  absl::StatusOr<std::string> Identify(const grpc::CallbackServerContext& context);
 
   const ServerOptions options_;
   Metrics metrics_;
+  Admission admission_;
+  Tokens tokens_;
+  Tracer tracer_;
   WorkerPool workers_;
-  std::atomic<int> calls_in_progress_ = 0;
+  std::atomic<bool> ready_ = false;
   std::unique_ptr<HealthService> health_;
   std::unique_ptr<grpc::Server> server_;
-  std::string metrics_address_;
 };
 
 }  // namespace sonofold

@@ -16,6 +16,8 @@ struct Stream {
   std::function<Future<std::optional<Request>>()> read;
   // Never waits for the caller.
   std::function<void(Response)> write;
+  // Comes once the caller has taken all that was written, or is gone.
+  std::function<Future<bool>()> flush = [] { return Ready<bool>(true); };
 };
 
 // Like Endpoint. The future's value means nothing; it comes when the method is done with the

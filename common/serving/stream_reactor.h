@@ -1,6 +1,5 @@
 #pragma once
 
-#include <grpcpp/alarm.h>
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/server_callback.h>
 
@@ -10,6 +9,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "common/serving/stream.h"
+#include "common/serving/timer.h"
 
 namespace sonofold {
 
@@ -31,7 +31,13 @@ class StreamReactor final : public grpc::ServerBidiReactor<Request, Response> {
 
   Stream<Request, Response> stream() {
     return {.read = [this] { return Read(); },
-            .write = [this](Response response) { Write(std::move(response)); }};
+            .write = [this](Response response) { Write(std::move(response)); },
+            .flush =
+                [this] {
+                  const Promise<bool> sent;
+                  WhenSent([sent] { sent.Set(true); });
+                  return sent.future();
+                }};
   }
 
   // Calls `finish` once all that was written has gone out, or cannot.
@@ -83,10 +89,8 @@ class StreamReactor final : public grpc::ServerBidiReactor<Request, Response> {
   }
 
   void Watch(absl::Duration patience) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    alarm_ = std::make_unique<grpc::Alarm>();
-    alarm_->Set(absl::ToChronoTime(absl::Now() + patience), [weak = std::weak_ptr(self_),
-                                                             patience](bool rang) {
-      const std::shared_ptr<StreamReactor> reactor = rang ? weak.lock() : nullptr;
+    alarm_ = After(patience, [weak = std::weak_ptr(self_), patience] {
+      const std::shared_ptr<StreamReactor> reactor = weak.lock();
       if (reactor == nullptr) return;
       const absl::MutexLock lock(reactor->mutex_);
       if (reactor->context_ == nullptr) return;
@@ -111,7 +115,7 @@ class StreamReactor final : public grpc::ServerBidiReactor<Request, Response> {
 
   absl::Mutex mutex_;
   grpc::CallbackServerContext* context_ ABSL_GUARDED_BY(mutex_) = nullptr;
-  std::unique_ptr<grpc::Alarm> alarm_ ABSL_GUARDED_BY(mutex_);
+  Timer alarm_ ABSL_GUARDED_BY(mutex_);
   std::deque<Response> outbox_ ABSL_GUARDED_BY(mutex_);  // Its first is being sent.
   bool broken_ ABSL_GUARDED_BY(mutex_) = false;
   absl::AnyInvocable<void()> when_sent_ ABSL_GUARDED_BY(mutex_);

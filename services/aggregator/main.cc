@@ -36,7 +36,7 @@ absl::Status Serve(const ServerOptions& options) {
   ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(options.process.bundle));
   const Aggregator aggregator(bundle);
   Service service(runtime, aggregator);
-  return runtime.Serve(service, [&] { return aggregator.WarmUp(); });
+  return runtime.Serve(service, bundle.digest(), [&] { return aggregator.WarmUp(); });
 }
 
 }  // namespace

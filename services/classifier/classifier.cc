@@ -67,7 +67,7 @@ absl::StatusOr<pb::ExplainResponse> Classifier::Explain(const pb::ExplainRequest
   pb::ExplainResponse response;
   for (const std::string& field : request.scored().crops()) {
     ASSIGN_OR_RETURN(const std::span<const uint8_t> crop, NetworkBytes(field, crop_bytes()));
-    response.add_maps(ToBytes(Saliency(*reference_, crop, bundle_.crop_side())));
+    response.add_maps(ToBytes(Saliency(*reference_, crop, bundle_.crop_style().side)));
   }
   return response;
 }

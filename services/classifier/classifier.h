@@ -34,7 +34,7 @@ class Classifier {
   absl::Status WarmUp() const;
 
  private:
-  int crop_bytes() const { return 2 * bundle_.crop_side() * bundle_.crop_side(); }
+  int crop_bytes() const { return bundle_.crop_style().bytes(); }
 
   const Bundle& bundle_;
   Networks point_network_;

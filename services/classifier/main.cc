@@ -46,14 +46,14 @@ class Service final : public pb::Classifier::CallbackService {
   const Classifier& classifier_;
 };
 
-absl::Status Serve(const ServerOptions& options, const std::string& engine_name) {
+absl::Status Serve(const ServerOptions& options, const absl::StatusOr<nn::Engine>& found) {
   Runtime runtime(options, pb::Classifier::service_full_name());
   ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(options.process.bundle));
-  ASSIGN_OR_RETURN(const nn::Engine engine, nn::FindEngine(engine_name));
+  ASSIGN_OR_RETURN(const nn::Engine engine, found);
   ASSIGN_OR_RETURN(const auto classifier,
                    Classifier::Load(bundle, engine, options.process.threads));
   Service service(runtime, *classifier);
-  return runtime.Serve(service, [&] { return classifier->WarmUp(); });
+  return runtime.Serve(service, bundle.digest(), [&] { return classifier->WarmUp(); });
 }
 
 }  // namespace
@@ -64,9 +64,11 @@ int main(int argc, char** argv) {
                                 "Outlines single lesions and scores them for the gateway.");
   std::string engine = sonofold::nn::kDefaultEngine;
   sonofold::nn::AddEngineFlag(command, engine);
+  std::string device = "cpu";
+  sonofold::nn::AddDeviceFlag(command, device);
   sonofold::ServerOptions options;
   options.AddFlags(command);
   command.Examples("  sonofold-classifier --listen 127.0.0.1:24003 --http 127.0.0.1:24103");
-  command.OnRun([&] { return sonofold::Serve(options, engine); });
+  command.OnRun([&] { return sonofold::Serve(options, sonofold::nn::FindEngine(engine, device)); });
   return command.Main(argc, argv);
 }

@@ -8,8 +8,10 @@
 #include "services/classifier/classifier.h"
 #include "services/fold/fold.h"
 #include "services/gateway/gateway.h"
+#include "services/gateway/remote_api.h"
 #include "services/gateway/service.h"
 #include "services/preprocess/preprocessor.h"
+#include "services/web/site.h"
 
 namespace sonofold {
 namespace {
@@ -49,7 +51,11 @@ class AllServices final : public EmbeddedServer {
   absl::StatusOr<std::string> Listen() override { return runtime_.Listen(*service_); }
 
   absl::Status Serve() override {
-    return runtime_.Serve(*service_, [&] { return gateway_->WarmUp(); });
+    return runtime_.Serve(
+        *service_, bundle_.digest(), [&] { return gateway_->WarmUp(); },
+        [](std::shared_ptr<grpc::Channel> self) {
+          return web::Site(ApiOf(Remote(std::move(self))));
+        });
   }
 
  private:

@@ -25,7 +25,8 @@ absl::StatusOr<pb::MarkResponse> Fold::Mark(const pb::MarkRequest& request) cons
       const std::span<const uint8_t> input,
       NetworkBytes(request.network_input(), bundle_.fold_side() * bundle_.fold_side()));
   const absl::Time start = absl::Now();
-  const cv::Mat mask = MarkLesions(*network_, input);
+  const bool mirrored = bundle_.segmenter().mirror_odd_folds() && index_ % 2 == 1;
+  const cv::Mat mask = (mirrored ? MarkLesionsInMirror : MarkLesions)(*network_, input);
   metrics_.RecordFoldCompute(index_, absl::Now() - start);
   pb::MarkResponse response;
   *response.mutable_mask() = EncodeMask(mask);

@@ -24,14 +24,15 @@ class Service final : public pb::Fold::CallbackService {
   const Fold& fold_;
 };
 
-absl::Status Serve(const ServerOptions& options, const std::string& engine_name, int index) {
+absl::Status Serve(const ServerOptions& options, const absl::StatusOr<nn::Engine>& found,
+                   int index) {
   if (index < 0) return Invalid("--fold is required");
   Runtime runtime(options, pb::Fold::service_full_name());
   ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(options.process.bundle));
-  ASSIGN_OR_RETURN(const nn::Engine engine, nn::FindEngine(engine_name));
+  ASSIGN_OR_RETURN(const nn::Engine engine, found);
   ASSIGN_OR_RETURN(const auto fold, Fold::Load(bundle, index, engine, runtime.metrics()));
   Service service(runtime, *fold);
-  return runtime.Serve(service, [&] { return fold->WarmUp(); });
+  return runtime.Serve(service, bundle.digest(), [&] { return fold->WarmUp(); });
 }
 
 }  // namespace
@@ -43,9 +44,12 @@ int main(int argc, char** argv) {
   command.Setting("--fold", &index, "Which fold, from 0; required");
   std::string engine = sonofold::nn::kDefaultEngine;
   sonofold::nn::AddEngineFlag(command, engine);
+  std::string device = "cpu";
+  sonofold::nn::AddDeviceFlag(command, device);
   sonofold::ServerOptions options;
   options.AddFlags(command);
   command.Examples("  sonofold-fold --fold 0 --listen 127.0.0.1:24010 --http 127.0.0.1:24110");
-  command.OnRun([&] { return sonofold::Serve(options, engine, index); });
+  command.OnRun(
+      [&] { return sonofold::Serve(options, sonofold::nn::FindEngine(engine, device), index); });
   return command.Main(argc, argv);
 }

@@ -1,5 +1,6 @@
 #include "services/gateway/analysis.h"
 
+#include "absl/strings/str_join.h"
 #include "common/lesion/layout.h"
 #include "services/gateway/findings.h"
 #include "services/gateway/outliner.h"
@@ -20,10 +21,13 @@ Future<pb::PreprocessResponse> Preprocess(const Services& services, const Call& 
   if (question.clip_frame) request.set_clip_frame(std::move(*question.clip_frame));
   if (question.mask_image) *request.mutable_mask_image() = std::move(*question.mask_image);
   request.set_want_pixels(question.classify || question.method != v1::METHOD_VOTE ||
-                          question.extras.overlay() || question.extras.secondary_capture());
+                          question.extras.overlay() || question.extras.scan() ||
+                          question.extras.secondary_capture());
   request.set_want_colour(question.classify);
   pb::PreprocessResponse image = co_await services.backends.preprocess(call, std::move(request));
   if (image.has_mask()) question.mask = std::move(*image.mutable_mask());
+  // What is filed for good is never degraded.
+  question.require_all_folds |= WantsDicom(question.extras) && !image.dicom_header().empty();
   co_await CheckTarget(question, ImageSize(image.layout()));
   co_return image;
 }
@@ -42,52 +46,76 @@ v1::ClassifyResponse EmptyReply(const Bundle& bundle, const Call& call, const Qu
   return reply;
 }
 
+void ReportFolds(const Poll& poll, v1::ClassifyResponse& reply) {
+  reply.mutable_provenance()->mutable_folds_voted()->Assign(poll.voted.begin(), poll.voted.end());
+  reply.mutable_provenance()->mutable_folds_missing()->Assign(poll.missing.begin(),
+                                                              poll.missing.end());
+  reply.set_degraded(!poll.missing.empty());
+}
+
+Future<bool> Score(const Services& services, const Call& call, const Question& question,
+                   StageClock& clock, Analysis& analysis) {
+  Lesions& lesions = *analysis.reply.mutable_lesions();
+  if (analysis.reply.degraded()) {
+    const std::string why =
+        "folds are missing: " + absl::StrJoin(analysis.reply.provenance().folds_missing(), ", ");
+    for (v1::Lesion& lesion : lesions) WithholdVerdict(lesion, why);
+    co_return true;
+  }
+  clock.Start("classify");
+  const pb::ScoreRequest crops = co_await services.workers.Submit(
+      call, [&] { return CropLesions(analysis.image, services.bundle, lesions); });
+  const pb::ScoreResponse scores = co_await services.backends.score(call, crops);
+  co_await ApplyScores(scores, lesions);
+  if (question.extras.saliency() && !crops.crops().empty()) {
+    clock.Start("saliency");
+    co_await AddSaliency(services, call, analysis.image, crops, analysis.reply);
+  }
+  co_return true;
+}
+
+void Count(const v1::ClassifyResponse& reply, Metrics& metrics) {
+  metrics.CountImage(v1::Outcome_Name(reply.outcome()), reply.degraded());
+  for (const v1::Lesion& lesion : reply.lesions()) {
+    if (lesion.has_malignancy_score()) metrics.RecordScore(lesion.malignancy_score());
+    if (lesion.has_fold_agreement()) metrics.RecordAgreement(lesion.fold_agreement());
+  }
+}
+
 }  // namespace
 
 Future<Analysis> Analyze(const Services& services, Call call, Question question) {
-  v1::ClassifyResponse reply = EmptyReply(services.bundle, call, question);
+  Analysis analysis{.reply = EmptyReply(services.bundle, call, question)};
+  pb::PreprocessResponse& image = analysis.image;
+  v1::ClassifyResponse& reply = analysis.reply;
   StageClock clock(services.metrics, *reply.mutable_provenance());
 
   clock.Start("preprocess");
-  pb::PreprocessResponse image = co_await Preprocess(services, call, question);
+  image = co_await Preprocess(services, call, question);
+  analysis.memory = co_await Ready(call.Reserve(image.grey().size()));
   reply.set_frame_count(image.frame_count());
   reply.set_no_spacing_reason(image.no_spacing_reason());
   for (const pb::Frame& frame : image.layout().frames()) {
     *reply.add_scan_areas() = frame.scan_area();
   }
 
-  const std::string out_of_scope = WhyNotAnalysable(question, image);
-  if (out_of_scope.empty()) {
+  std::string not_assessed = WhyNotAnalysable(question, image);
+  if (not_assessed.empty()) {
     Outliner outliner(services, call, question, image, clock);
-    pb::Outline outline = co_await outliner.Find();
-    reply.mutable_lesions()->Swap(outline.mutable_lesions());
-    reply.mutable_mask()->Swap(outline.mutable_mask());
-    for (v1::Lesion& lesion : *reply.mutable_lesions()) lesion.set_frame(reply.frame());
-    if (outliner.voted())
-      reply.mutable_provenance()->mutable_folds_voted()->Assign(question.folds.begin(),
-                                                                question.folds.end());
-    if (question.extras.vote_map()) {
-      reply.mutable_pictures()->set_vote_map_png(outline.vote_map_png());
-    }
+    TakeOutline(co_await outliner.Find(), reply);
+    ReportFolds(outliner.poll(), reply);
+    // "No lesion found" would speak for the view that nobody looked at.
+    if (reply.lesions().empty() && !question.point) not_assessed = image.view_left_out();
   } else {
     *reply.mutable_mask() = EncodeMask({}, {}, ImageSize(image.layout()));
   }
-
   if (question.classify && !reply.lesions().empty()) {
-    clock.Start("classify");
-    Lesions& lesions = *reply.mutable_lesions();
-    const pb::ScoreRequest crops = co_await services.workers.Submit(
-        call, [&] { return CropLesions(image, services.bundle, lesions); });
-    const pb::ScoreResponse scores = co_await services.backends.score(call, crops);
-    co_await ApplyScores(scores, lesions);
-    if (question.extras.saliency() && !crops.crops().empty()) {
-      clock.Start("saliency");
-      co_await AddSaliency(services, call, image, crops, reply);
-    }
+    co_await Score(services, call, question, clock, analysis);
   }
   clock.Stop();
-  Conclude(question, out_of_scope, reply);
-  co_return Analysis{std::move(image), std::move(reply)};
+  Conclude(question, not_assessed, reply);
+  Count(reply, services.metrics);
+  co_return std::move(analysis);
 }
 
 }  // namespace sonofold

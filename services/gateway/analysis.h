@@ -22,8 +22,9 @@ struct Services {
 
 struct Analysis {
   internal::v1::PreprocessResponse image;
-  // Lacks only the overlay and the DICOM objects. It has every field of a Segment reply too.
+  // Lacks only what AddExtras adds. It has every field of a Segment reply too.
   v1::ClassifyResponse reply;
+  Lease memory;  // For the image's pixels.
 };
 
 // Decodes, outlines, measures and, if the question asks, scores. `services` must outlive it.

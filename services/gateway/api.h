@@ -11,6 +11,7 @@ inline constexpr const char* kDefaultApiAddress = "127.0.0.1:50051";
 struct Api {
   Endpoint<v1::SegmentRequest, v1::SegmentResponse> segment;
   Endpoint<v1::ClassifyRequest, v1::ClassifyResponse> classify;
+  StreamEndpoint<v1::SegmentStreamRequest, v1::SegmentStreamResponse> segment_stream;
   StreamEndpoint<v1::AnalyzeClipRequest, v1::AnalyzeClipResponse> analyze_clip;
   Endpoint<v1::GetModelInfoRequest, v1::GetModelInfoResponse> get_model_info;
 };

@@ -2,29 +2,24 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "common/lesion/vote.h"
 #include "common/serving/remote.h"
 
 namespace sonofold {
 namespace {
 
-absl::StatusOr<Replicas> ReplicasOf(std::string_view service,
-                                    const std::vector<std::string>& addresses) {
-  if (addresses.empty()) return Invalid("no address is given for ", service);
-  return Replicas(addresses);
-}
-
 // Connects `endpoint`. A failure that is not about the request itself comes back as UNAVAILABLE,
 // naming the service.
 template <typename Request, typename Response>
 void ConnectService(Endpoint<Request, Response>& endpoint, const char* service,
-                    const Replicas& replicas) {
+                    const Remote& replicas) {
   Connect(endpoint, replicas);
   endpoint = [send = endpoint, service](const Call& call, Request request) {
     const Promise<Response> promise;
     send(call, std::move(request)).Then([promise, service](absl::StatusOr<Response> result) {
       const absl::Status& status = result.status();
       if (absl::IsUnavailable(status) || absl::IsFailedPrecondition(status) ||
-          absl::IsUnimplemented(status)) {
+          absl::IsUnimplemented(status) || absl::IsUnauthenticated(status)) {
         result = absl::UnavailableError(absl::StrCat(service, ": ", status.message()));
       }
       promise.Set(std::move(result));
@@ -35,21 +30,33 @@ void ConnectService(Endpoint<Request, Response>& endpoint, const char* service,
 
 }  // namespace
 
-absl::StatusOr<Backends> ConnectBackends(const BackendAddresses& addresses, const Bundle& bundle) {
-  Backends backends;
-  ASSIGN_OR_RETURN(const Replicas preprocess, ReplicasOf("--preprocess", addresses.preprocess));
+absl::StatusOr<Backends> ConnectBackends(const BackendOptions& options, const Bundle& bundle,
+                                         Metrics& metrics) {
+  const auto open = [&](const std::string& service, const std::vector<std::string>& targets) {
+    if (targets.empty()) {
+      return absl::StatusOr<Remote>(Invalid("no address is given for ", service));
+    }
+    return About(service, Remote::Open(targets, {options.security, &metrics, service}));
+  };
+  const int folds = bundle.fold_count();
+  Backends backends{.quorum = options.quorum == 0 ? DefaultQuorum(folds) : options.quorum,
+                    .fold_patience = absl::Milliseconds(options.fold_patience_ms)};
+  if (2 * backends.quorum <= folds || backends.quorum > folds) {
+    return Invalid("--quorum must be over half of the ", folds, " folds, and at most all");
+  }
+  ASSIGN_OR_RETURN(const Remote preprocess, open("preprocess", options.preprocess));
   ConnectService(backends.preprocess, "preprocess", preprocess);
-  ASSIGN_OR_RETURN(const Replicas aggregator, ReplicasOf("--aggregator", addresses.aggregator));
+  ASSIGN_OR_RETURN(const Remote aggregator, open("aggregator", options.aggregator));
   ConnectService(backends.vote, "aggregator", aggregator);
   ConnectService(backends.measure, "aggregator", aggregator);
-  ASSIGN_OR_RETURN(const Replicas classifier, ReplicasOf("--classifier", addresses.classifier));
+  ASSIGN_OR_RETURN(const Remote classifier, open("classifier", options.classifier));
   ConnectService(backends.look, "classifier", classifier);
   ConnectService(backends.score, "classifier", classifier);
   ConnectService(backends.explain, "classifier", classifier);
   ConnectService(backends.evolve, "classifier", classifier);
 
   std::vector<std::vector<std::string>> by_fold(bundle.fold_count());
-  for (const std::string& entry : addresses.folds) {
+  for (const std::string& entry : options.folds) {
     const std::pair<std::string, std::string> parts =
         absl::StrSplit(entry, absl::MaxSplits('=', 1));
     int fold = 0;
@@ -60,8 +67,7 @@ absl::StatusOr<Backends> ConnectBackends(const BackendAddresses& addresses, cons
     by_fold[fold].push_back(parts.second);
   }
   for (int fold = 0; fold < bundle.fold_count(); ++fold) {
-    ASSIGN_OR_RETURN(const Replicas replicas,
-                     ReplicasOf(absl::StrCat("fold ", fold, " in --folds"), by_fold[fold]));
+    ASSIGN_OR_RETURN(const Remote replicas, open(absl::StrCat("fold-", fold), by_fold[fold]));
     Connect(backends.folds.emplace_back(), replicas);
   }
   return backends;

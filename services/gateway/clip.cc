@@ -1,7 +1,9 @@
 #include "services/gateway/clip.h"
 
 #include "common/dicom/frame_splitter.h"
+#include "common/imaging/codec.h"
 #include "common/imaging/limits.h"
+#include "common/lesion/layout.h"
 #include "services/gateway/clip_findings.h"
 #include "services/gateway/extras.h"
 
@@ -10,14 +12,9 @@ namespace {
 
 using ClipStream = Stream<v1::AnalyzeClipRequest, v1::AnalyzeClipResponse>;
 
-// Without a limit of its own, a frame that a stalled replica holds would hold the clip for ever.
-constexpr absl::Duration kMaxFrameTime = absl::Minutes(1);
-
-// Each frame queues as a call of its own, or a long clip would go before all later calls.
-Call ForOneFrame(Call call) {
-  call.arrival = absl::Now();
-  call.deadline = std::min(call.deadline, call.arrival + kMaxFrameTime);
-  return call;
+absl::StatusOr<std::string> Preview(const internal::v1::PreprocessResponse& image) {
+  ASSIGN_OR_RETURN(const cv::Mat grey, GreyOf(image));
+  return EncodePreview(grey);
 }
 
 // The uploaded file, a frame at a time.
@@ -40,7 +37,7 @@ class Upload {
     }
     bytes_ += message->chunk().size();
     if (bytes_ > kMaxClipBytes) {
-      co_return absl::ResourceExhaustedError("the clip is over the limit of 1 GiB");
+      co_return absl::ResourceExhaustedError(kClipTooLarge);
     }
     splitter_.Append(message->chunk());
     co_return message->options();
@@ -50,7 +47,7 @@ class Upload {
   Future<std::optional<std::string>> NextFrame() {
     for (;;) {
       std::optional<std::string> frame = co_await services_.workers.Submit(
-          ForOneFrame(call_), [this] { return About("clip", splitter_.Next()); });
+          call_.ForOneFrame(), [this] { return About("clip", splitter_.Next()); });
       if (frame || ended_) co_return frame;
       co_await Read();
     }
@@ -83,13 +80,19 @@ Future<bool> AnalyzeClip(const Services& services, Call call, ClipStream stream)
     about_frame.image.set_data(upload.header());
     about_frame.image.set_frame(number);
     v1::AnalyzeClipResponse response;
-    *response.mutable_frame() =
-        findings.Add(co_await Analyze(services, ForOneFrame(call), std::move(about_frame)));
+    const Call frame_call = call.ForOneFrame();
+    Analysis frame = co_await Analyze(services, frame_call, std::move(about_frame));
+    std::string preview;
+    if (question->extras.scan()) {
+      preview = co_await services.workers.Submit(frame_call, [&] { return Preview(frame.image); });
+    }
+    *response.mutable_frame() = findings.Add(std::move(frame));
+    response.mutable_frame()->set_preview_jpeg(std::move(preview));
     stream.write(std::move(response));
   }
 
   v1::ClassifyResponse summary = findings.Summarize(*question);
-  summary = co_await AddExtras(services, ForOneFrame(call), question->extras,
+  summary = co_await AddExtras(services, call.ForOneFrame(), question->extras,
                                findings.TakeKeyImages(), std::move(summary));
   for (v1::DicomObject& object : *summary.mutable_dicom_objects()) {
     v1::AnalyzeClipResponse response;

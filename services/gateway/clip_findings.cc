@@ -13,8 +13,8 @@ v1::FrameResult ClipFindings::Add(Analysis frame) {
   for (const v1::StageTime& time : reply.provenance().stage_times()) {
     stage_milliseconds_[time.stage()] += time.milliseconds();
   }
-  const bool in_scope = frame.image.out_of_scope().empty();
-  in_scope ? void(++frames_in_scope_) : void(out_of_scope_ = frame.image.out_of_scope());
+  const bool in_scope = !reply.lesions().empty() || reply.outcome() != v1::OUTCOME_NOT_ASSESSED;
+  in_scope ? void(++frames_in_scope_) : void(out_of_scope_ = reply.reason());
 
   v1::FrameResult result;
   result.set_frame(number);

@@ -16,10 +16,15 @@ absl::StatusOr<bool> Draw(const v1::Extras& extras, const KeyImages& images,
     const bool shown = extras.overlay() && frame == reply.frame();
     if (!shown && !extras.secondary_capture()) continue;
     ASSIGN_OR_RETURN(const cv::Mat grey, GreyOf(image));
-    overlays[frame] = DrawOverlay(grey, reply.outcome(), LesionsIn(reply.lesions(), frame));
+    overlays[frame] =
+        DrawOverlay(grey, reply.outcome(), LesionsIn(reply.lesions(), frame), reply.degraded());
   }
   if (extras.overlay()) {
     reply.mutable_pictures()->set_overlay_png(EncodePng(overlays.at(reply.frame())));
+  }
+  if (extras.scan()) {
+    ASSIGN_OR_RETURN(const cv::Mat grey, GreyOf(images.at(reply.frame())));
+    reply.mutable_pictures()->set_scan_png(EncodePng(grey));
   }
   const std::string& header = images.at(reply.frame()).dicom_header();
   if (!header.empty()) {
@@ -33,9 +38,7 @@ absl::StatusOr<bool> Draw(const v1::Extras& extras, const KeyImages& images,
 
 Future<v1::ClassifyResponse> AddExtras(const Services& services, Call call, v1::Extras extras,
                                        KeyImages images, v1::ClassifyResponse reply) {
-  const bool dicom =
-      extras.secondary_capture() || extras.structured_report() || extras.segmentation();
-  if (dicom || extras.overlay()) {
+  if (WantsDicom(extras) || extras.overlay() || extras.scan()) {
     StageClock clock(services.metrics, *reply.mutable_provenance());
     clock.Start("pictures");
     co_await services.workers.Submit(call, [&] { return Draw(extras, images, reply); });

@@ -7,6 +7,7 @@
 #include "common/base/status.h"
 #include "common/imaging/colour.h"
 #include "common/lesion/crop.h"
+#include "common/lesion/descriptors.h"
 #include "common/lesion/layout.h"
 #include "common/lesion/measure.h"
 
@@ -52,6 +53,15 @@ std::string WhyNotAnalysable(const Question& question, const pb::PreprocessRespo
   return "";
 }
 
+void TakeOutline(pb::Outline outline, v1::ClassifyResponse& reply) {
+  reply.mutable_lesions()->Swap(outline.mutable_lesions());
+  reply.mutable_mask()->Swap(outline.mutable_mask());
+  for (v1::Lesion& lesion : *reply.mutable_lesions()) lesion.set_frame(reply.frame());
+  if (!outline.vote_map_png().empty()) {
+    reply.mutable_pictures()->set_vote_map_png(outline.vote_map_png());
+  }
+}
+
 absl::StatusOr<pb::ScoreRequest> CropLesions(const pb::PreprocessResponse& image,
                                              const Bundle& bundle, Lesions& lesions) {
   ASSIGN_OR_RETURN(const cv::Mat grey, GreyOf(image));
@@ -67,8 +77,8 @@ absl::StatusOr<pb::ScoreRequest> CropLesions(const pb::PreprocessResponse& image
     if (const std::optional<std::string> why = WhyNotAssessable(region, area.box, colour)) {
       WithholdVerdict(lesion, *why);
     } else {
-      request.add_crops(
-          ToBytes(MakeCrop(grey, area, region, bundle.crop_side(), bundle.classifier().context())));
+      request.add_crops(ToBytes(MakeCrop(grey, area, region, bundle.crop_style())));
+      *lesion.mutable_descriptors() = DescribeLesion(grey, area, region, bundle.manifest());
     }
   }
   return request;
@@ -110,6 +120,23 @@ void Conclude(const Question& question, const std::string& out_of_scope,
     reply.set_outcome(v1::OUTCOME_LESIONS_FOUND);
     reply.clear_reason();
   }
+}
+
+v1::SegmentResponse AsSegmentResponse(v1::ClassifyResponse answer) {
+  v1::SegmentResponse reply;
+  reply.set_outcome(answer.outcome());
+  reply.set_reason(answer.reason());
+  reply.mutable_lesions()->Swap(answer.mutable_lesions());
+  reply.mutable_mask()->Swap(answer.mutable_mask());
+  reply.mutable_scan_areas()->Swap(answer.mutable_scan_areas());
+  reply.set_allocated_pictures(answer.release_pictures());
+  reply.mutable_provenance()->Swap(answer.mutable_provenance());
+  reply.set_no_spacing_reason(answer.no_spacing_reason());
+  reply.mutable_dicom_objects()->Swap(answer.mutable_dicom_objects());
+  reply.set_frame(answer.frame());
+  reply.set_frame_count(answer.frame_count());
+  reply.set_degraded(answer.degraded());
+  return reply;
 }
 
 v1::JointVerdict JudgeBothViews(const v1::ClassifyResponse& first,

@@ -16,7 +16,11 @@ namespace sonofold {
 std::string WhyNotAnalysable(const Question& question,
                              const internal::v1::PreprocessResponse& image);
 
-// Marks the lesions that cannot be judged as not assessed, and returns a crop of each of the rest.
+// Makes those the reply's lesions.
+void TakeOutline(internal::v1::Outline outline, v1::ClassifyResponse& reply);
+
+// Marks the lesions that cannot be judged as not assessed. It describes the rest, and returns a
+// crop of each.
 absl::StatusOr<internal::v1::ScoreRequest> CropLesions(
     const internal::v1::PreprocessResponse& image, const Bundle& bundle, Lesions& lesions);
 
@@ -26,6 +30,9 @@ absl::Status ApplyScores(const internal::v1::ScoreResponse& scores, Lesions& les
 // Sets the verdicts from the scores, and from those the reply's outcome and reason.
 void Conclude(const Question& question, const std::string& out_of_scope,
               v1::ClassifyResponse& reply);
+
+// Without what only Classify gives.
+v1::SegmentResponse AsSegmentResponse(v1::ClassifyResponse answer);
 
 // From two concluded replies.
 v1::JointVerdict JudgeBothViews(const v1::ClassifyResponse& first,

@@ -6,25 +6,13 @@
 #include "services/gateway/clip.h"
 #include "services/gateway/extras.h"
 #include "services/gateway/findings.h"
+#include "services/gateway/live.h"
 
 namespace sonofold {
 
 Future<v1::SegmentResponse> Gateway::Segment(Call call, v1::SegmentRequest request) const {
-  v1::ClassifyResponse answer =
-      co_await Answer(call, MakeQuestion(std::move(request), services_.bundle));
-  v1::SegmentResponse reply;
-  reply.set_outcome(answer.outcome());
-  reply.set_reason(answer.reason());
-  reply.mutable_lesions()->Swap(answer.mutable_lesions());
-  reply.mutable_mask()->Swap(answer.mutable_mask());
-  reply.mutable_scan_areas()->Swap(answer.mutable_scan_areas());
-  reply.set_allocated_pictures(answer.release_pictures());
-  reply.mutable_provenance()->Swap(answer.mutable_provenance());
-  reply.set_no_spacing_reason(answer.no_spacing_reason());
-  reply.mutable_dicom_objects()->Swap(answer.mutable_dicom_objects());
-  reply.set_frame(answer.frame());
-  reply.set_frame_count(answer.frame_count());
-  co_return reply;
+  co_return AsSegmentResponse(
+      co_await Answer(call, MakeQuestion(std::move(request), services_.bundle)));
 }
 
 Future<v1::ClassifyResponse> Gateway::Classify(Call call, v1::ClassifyRequest request) const {
@@ -66,6 +54,7 @@ v1::GetModelInfoResponse Gateway::ModelInfo() const {
 Api Gateway::api() const {
   return {.segment = std::bind_front(&Gateway::Segment, this),
           .classify = std::bind_front(&Gateway::Classify, this),
+          .segment_stream = std::bind_front(SegmentStream, std::cref(services_)),
           .analyze_clip = std::bind_front(AnalyzeClip, std::cref(services_)),
           .get_model_info = [this](const Call&, const v1::GetModelInfoRequest&) {
             return Ready<v1::GetModelInfoResponse>(ModelInfo());
@@ -77,6 +66,7 @@ absl::Status Gateway::WarmUp() const {
   const Phantom phantom = DrawPhantom();
   v1::ClassifyRequest request;
   request.mutable_image()->set_data(EncodePng(phantom.image));
+  request.mutable_vote()->set_require_all(true);
   RETURN_IF_ERROR(Classify(call, request).Wait().status());
   *request.mutable_mask() = EncodeMask(phantom.mask);  // The folds may have found nothing to score.
   return Classify(call, request).Wait().status();

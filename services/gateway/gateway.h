@@ -16,7 +16,7 @@ class Gateway {
   Future<v1::ClassifyResponse> Classify(Call call, v1::ClassifyRequest request) const;
   v1::GetModelInfoResponse ModelInfo() const;
 
-  // Those and AnalyzeClip, as endpoints.
+  // Those and the two calls of streams, as endpoints.
   Api api() const;
 
   // Sends a phantom through every service and every fold. Blocks.

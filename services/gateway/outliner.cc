@@ -6,7 +6,6 @@
 #include "common/lesion/layout.h"
 #include "common/lesion/measure.h"
 #include "common/lesion/search.h"
-#include "services/gateway/fan_out.h"
 #include "services/gateway/level_sets.h"
 
 namespace sonofold {
@@ -30,14 +29,12 @@ Future<pb::Outline> Outliner::Find() {
 
 Future<pb::Outline> Outliner::Vote() {
   clock_.Start("folds");
-  for (const std::string& input : image_.network_inputs()) {
-    ballots_.Add(co_await AskFolds(services_, call_, question_.folds, input));
-  }
+  poll_ = co_await AskFolds(services_, call_, question_, image_);
   clock_.Start("vote");
   pb::VoteRequest request;
   request.set_bundle_digest(services_.bundle.digest());
   *request.mutable_layout() = image_.layout();
-  *request.mutable_ballots() = ballots_;
+  *request.mutable_ballots() = poll_.ballots;
   request.set_threshold(question_.vote_threshold);
   if (question_.point) *request.mutable_point() = *question_.point;
   request.set_want_vote_map(question_.extras.vote_map());
@@ -98,7 +95,7 @@ Future<pb::Outline> Outliner::Measure(std::vector<v1::Mask> masks) {
   request.set_bundle_digest(services_.bundle.digest());
   *request.mutable_layout() = image_.layout();
   for (v1::Mask& mask : masks) *request.add_masks() = std::move(mask);
-  *request.mutable_ballots() = ballots_;
+  *request.mutable_ballots() = poll_.ballots;
   pb::MeasureResponse response = co_await services_.backends.measure(call_, std::move(request));
   co_return std::move(*response.mutable_outline());
 }

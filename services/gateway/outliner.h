@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "common/lesion/look.h"
-#include "services/gateway/analysis.h"
+#include "services/gateway/fan_out.h"
 #include "services/gateway/stage_clock.h"
 
 namespace sonofold {
@@ -18,7 +18,8 @@ class Outliner {
 
   Future<internal::v1::Outline> Find();
 
-  bool voted() const { return !ballots_.empty(); }
+  // Empty if no fold was asked.
+  const Poll& poll() const { return poll_; }
 
  private:
   Future<internal::v1::Outline> Vote();
@@ -37,7 +38,7 @@ class Outliner {
   const Question& question_;
   const internal::v1::PreprocessResponse& image_;
   StageClock& clock_;
-  google::protobuf::RepeatedPtrField<internal::v1::Ballots> ballots_;  // For each frame.
+  Poll poll_;
 };
 
 }  // namespace sonofold

@@ -47,18 +47,21 @@ absl::StatusOr<v1::Method> ChooseMethod(v1::Method asked, const v1::VoteOptions&
   }
   if (asked != v1::METHOD_UNSPECIFIED) return asked;
   if (question.point) return v1::METHOD_POINT_NETWORK;
-  return vote.has_threshold() || !vote.folds().empty() ? v1::METHOD_VOTE : v1::METHOD_SECOND_LOOK;
+  const bool plain = vote.has_threshold() || !vote.folds().empty() || !bundle.takes_second_look();
+  return plain ? v1::METHOD_VOTE : v1::METHOD_SECOND_LOOK;
+}
+
+absl::Status CheckSpacing(const v1::Image& image) {
+  if (!image.has_spacing() || IsPlausible(FromMessage(image.spacing()))) return absl::OkStatus();
+  return Invalid("spacing: x_mm and y_mm must be from 0.001 to 10, and within a factor of 4");
 }
 
 // The options that every kind of request has. `question` holds its image and target already.
 template <typename Options>
 absl::StatusOr<Question> WithOptions(Question question, const Options& options,
                                      const Bundle& bundle) {
-  if (question.image.has_spacing() && !IsPlausible(FromMessage(question.image.spacing()))) {
-    return Invalid("spacing: x_mm and y_mm must be from 0.001 to 10, and within a factor of 4");
-  }
   const v1::VoteOptions& vote = options.vote();
-  question.extras = options.extras();
+  question.require_all_folds = vote.require_all() || !vote.folds().empty();
   question.vote_threshold = vote.has_threshold() ? vote.threshold() : kDefaultVoteThreshold;
   if (std::isnan(question.vote_threshold) || question.vote_threshold <= 0 ||
       question.vote_threshold > 1) {
@@ -77,8 +80,8 @@ absl::StatusOr<Question> AboutOneImage(Request& request, const Bundle& bundle) {
     return absl::ResourceExhaustedError(
         absl::StrCat("the request is over the limit of ", kMaxMessageBytes >> 20, " MiB"));
   }
-  if (request.image().data().empty()) return Invalid("image: the file is empty");
-  Question question{.image = std::move(*request.mutable_image())};
+  ASSIGN_OR_RETURN(Question question,
+                   WithImage({.extras = request.extras()}, std::move(*request.mutable_image())));
   if (request.has_point()) {
     if (!std::isfinite(request.point().x()) || !std::isfinite(request.point().y())) {
       return Invalid("the point's x and y must be finite numbers");
@@ -118,12 +121,25 @@ absl::StatusOr<Question> MakeQuestion(v1::ClassifyRequest request, const Bundle&
 }
 
 absl::StatusOr<Question> MakeQuestion(const v1::ClipOptions& options, const Bundle& bundle) {
-  Question question;
+  Question question{.extras = options.extras()};
   if (options.has_spacing()) *question.image.mutable_spacing() = options.spacing();
+  RETURN_IF_ERROR(CheckSpacing(question.image));
   ASSIGN_OR_RETURN(question, WithOptions(std::move(question), options, bundle));
   question.extras.clear_saliency();
+  question.require_all_folds = true;  // A lesion has one score from all its frames.
   if (options.outline_only()) return question;
   return WithScoring(std::move(question), options.operating_point(), bundle);
+}
+
+absl::StatusOr<Question> MakeQuestion(const v1::StreamOptions& options, const Bundle& bundle) {
+  return WithOptions({}, options, bundle);
+}
+
+absl::StatusOr<Question> WithImage(Question question, v1::Image image) {
+  if (image.data().empty()) return Invalid("image: the file is empty");
+  RETURN_IF_ERROR(CheckSpacing(image));
+  question.image = std::move(image);
+  return question;
 }
 
 v1::ClassifyRequest SecondViewOf(const v1::ClassifyRequest& request) {

@@ -23,6 +23,7 @@ struct Question {
 
   v1::Method method = v1::METHOD_UNSPECIFIED;  // Unspecified only with a mask.
   std::vector<int> folds;                      // In rising order.
+  bool require_all_folds = false;
   double vote_threshold = 0;
   v1::Extras extras;
 
@@ -31,14 +32,21 @@ struct Question {
   double score_threshold = 0;
 };
 
+inline bool WantsDicom(const v1::Extras& extras) {
+  return extras.secondary_capture() || extras.structured_report() || extras.segmentation();
+}
+
 // These check all that can be checked without decoding the image.
 absl::StatusOr<Question> MakeQuestion(v1::SegmentRequest request, const Bundle& bundle);
 absl::StatusOr<Question> MakeQuestion(v1::ClassifyRequest request, const Bundle& bundle);
 // The request's second view, as a request of its own with the same options.
 v1::ClassifyRequest SecondViewOf(const v1::ClassifyRequest& request);
 
-// For every frame of a clip. It has no image yet.
+// For every frame of a clip or a stream. These have no image yet.
 absl::StatusOr<Question> MakeQuestion(const v1::ClipOptions& options, const Bundle& bundle);
+absl::StatusOr<Question> MakeQuestion(const v1::StreamOptions& options, const Bundle& bundle);
+// That question, about one of the stream's frames.
+absl::StatusOr<Question> WithImage(Question question, v1::Image image);
 
 // The rest: that the point or mask fits the image.
 absl::Status CheckTarget(const Question& question, cv::Size image_size);

@@ -2,11 +2,16 @@
 
 #include <string>
 
+#include "common/serving/remote.h"
 #include "services/gateway/api.h"
 
 namespace sonofold {
 
-// The gateway at HOST:PORT. Unlike its other endpoints, analyze_clip blocks until it is done.
-Api ConnectApi(const std::string& address);
+// A gateway across a channel. Unlike its other endpoints, those of streams block until they are
+// done.
+Api ApiOf(const Remote& gateway);
+
+// The same for the gateway at `target`.
+absl::StatusOr<Api> ConnectApi(const std::string& target, const ClientSecurity& security);
 
 }  // namespace sonofold

@@ -6,6 +6,7 @@
 #include "common/imaging/network_input.h"
 #include "common/lesion/crop.h"
 #include "common/lesion/layout.h"
+#include "common/lesion/measure.h"
 #include "common/lesion/overlay.h"
 
 namespace sonofold {
@@ -17,14 +18,14 @@ absl::StatusOr<bool> Paint(const Bundle& bundle, const pb::PreprocessResponse& i
                            const pb::ExplainResponse& explained, v1::ClassifyResponse& reply) {
   ASSIGN_OR_RETURN(const cv::Mat grey, GreyOf(image));
   cv::Mat saliency = cv::Mat::zeros(grey.size(), CV_8U);
-  const int side = bundle.crop_side();
+  const int side = bundle.crop_style().side;
   int next = 0;
   for (const v1::Lesion& lesion : reply.lesions()) {
     if (!lesion.has_malignancy_score()) continue;
     if (next == explained.maps_size()) return absl::InternalError("a saliency map is missing");
     ASSIGN_OR_RETURN(const cv::Mat map, ViewBytes(explained.maps(next++), {side, side}));
     const Transform view = CropView(AreaOf(image.layout().frames(lesion.scan_area())),
-                                    FromMessage(lesion.box()), side, bundle.classifier().context());
+                                    RegionOf(lesion), bundle.crop_style());
     cv::Mat place = saliency(view.source);
     cv::max(place, Resample(map(view.network), view.source.size()), place);
   }

@@ -23,6 +23,11 @@ class GatewayService final : public v1::Sonofold::CallbackService {
     return runtime_.Answer(context, *request, response, api_.classify);
   }
 
+  grpc::ServerBidiReactor<v1::SegmentStreamRequest, v1::SegmentStreamResponse>* SegmentStream(
+      grpc::CallbackServerContext* context) override {
+    return runtime_.Converse(context, api_.segment_stream);
+  }
+
   grpc::ServerBidiReactor<v1::AnalyzeClipRequest, v1::AnalyzeClipResponse>* AnalyzeClip(
       grpc::CallbackServerContext* context) override {
     return runtime_.Converse(context, api_.analyze_clip);

@@ -13,7 +13,7 @@ constexpr int kMaxFaults = 3;
 bool MayPass(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsResourceExhausted(status) ||
          absl::IsDeadlineExceeded(status) || absl::IsCancelled(status) ||
-         absl::IsUnimplemented(status);
+         absl::IsUnimplemented(status) || absl::IsUnauthenticated(status);
 }
 
 }  // namespace
@@ -62,21 +62,16 @@ absl::StatusOr<v1::ClassifyResponse> Courier::Analyze(const std::string& id) {
       gateway_.get_model_info({.deadline = absl::Now() + absl::Seconds(10)}, {}).Wait();
   if (!model.ok()) return PutOff("gateway", About("cannot reach the gateway", model.status()));
 
-  // A still image is a clip of one frame.
+  // A still image is a clip of one frame, and a clip is never degraded.
   const Call call{.request_id = RequestId(id), .deadline = absl::Now() + absl::Hours(1)};
-  absl::StatusOr<v1::ClassifyResponse> results =
-      UploadClip(gateway_, call, spool_.Queued(id), options_, [](const v1::FrameResult&) {});
-  if (results.ok()) {
-    const int voted = results->provenance().folds_voted_size();
-    if (voted != model->fold_count() && !results->scan_areas().empty()) {
-      results = absl::UnavailableError(absl::StrCat("only ", voted, " folds voted"));
-    } else if (results->dicom_objects().empty()) {
-      return Invalid(
-          "the image lacks a study, series or instance UID, so results cannot refer to it");
-    }
+  absl::StatusOr<ClipResult> clip = UploadClip(gateway_, call, spool_.Queued(id), options_);
+  if (MayPass(clip.status())) metrics_.CountRetry("gateway");
+  RETURN_IF_ERROR(clip.status());
+  if (clip->summary.dicom_objects().empty()) {
+    return Invalid(
+        "the image lacks a study, series or instance UID, so results cannot refer to it");
   }
-  if (MayPass(results.status())) metrics_.CountRetry("gateway");
-  return results;
+  return std::move(clip->summary);
 }
 
 absl::Status Courier::PutOff(const char* peer, const absl::Status& cause) {

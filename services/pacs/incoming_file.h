@@ -30,7 +30,7 @@ class IncomingFile final : private DcmConsumer, public DcmOutputStream {
   // Fails unless every byte reached the file.
   absl::Status Close() {
     file_.reset();
-    if (size_ > kMaxClipBytes) return absl::ResourceExhaustedError("it is over the limit of 1 GiB");
+    if (size_ > kMaxClipBytes) return absl::ResourceExhaustedError(kClipTooLarge);
     std::error_code error;
     if (std::cmp_equal(std::filesystem::file_size(path_, error), size_)) return absl::OkStatus();
     return absl::ResourceExhaustedError("the spool's disk is full, or cannot be written to");

@@ -11,10 +11,9 @@
 #include <thread>
 
 #include "absl/log/log.h"
-#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "common/base/status.h"
-#include "common/serving/server_options.h"
+#include "common/serving/address.h"
 
 namespace sonofold::pacs {
 namespace {
@@ -69,11 +68,12 @@ void Associate(int socket, DcmTransportLayer* tls,
   if (!handover.taken()) close(socket);
 }
 
-absl::StatusOr<int> Bind(const std::string& host, const std::string& port) {
+absl::StatusOr<int> Bind(const Address& address) {
   const addrinfo wanted{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  const std::string bare(absl::StripSuffix(absl::StripPrefix(host, "["), "]"));
-  if (const int error = getaddrinfo(bare.c_str(), port.c_str(), &wanted, &found); error != 0) {
+  if (const int error =
+          getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &wanted, &found);
+      error != 0) {
     return Invalid(gai_strerror(error));
   }
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
@@ -98,8 +98,8 @@ int PortOf(int listener) {
 absl::StatusOr<std::string> ListenForever(const std::string& address,
                                           std::shared_ptr<DcmTransportLayer> tls,
                                           std::function<void(T_ASC_Association&)> serve) {
-  const std::string host = address.substr(0, address.rfind(':'));
-  ASSIGN_OR_RETURN(const int listener, About(address, Bind(host, address.substr(host.size() + 1))));
+  ASSIGN_OR_RETURN(const Address parsed, ParseAddress(address));
+  ASSIGN_OR_RETURN(const int listener, About(address, Bind(parsed)));
   dcmDisableGethostbyaddr.set(OFTrue);
   std::thread([listener, tls = std::move(tls), serve = std::move(serve)] {
     std::counting_semaphore<kMaxAssociations> room(kMaxAssociations);
@@ -116,7 +116,7 @@ absl::StatusOr<std::string> ListenForever(const std::string& address,
       }).detach();
     }
   }).detach();
-  return WithPort(address, PortOf(listener));
+  return Address{parsed.host, PortOf(listener)}.Text();
 }
 
 }  // namespace sonofold::pacs

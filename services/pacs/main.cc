@@ -1,11 +1,10 @@
 #include <csignal>
 #include <thread>
 
-#include "absl/log/globals.h"
 #include "absl/log/log.h"
-#include "absl/strings/numbers.h"
 #include "common/dicom/toolkit.h"
-#include "common/serving/server_options.h"
+#include "common/serving/log.h"
+#include "common/serving/monitor.h"
 #include "common/serving/stop_signal.h"
 #include "services/gateway/dicom_kinds.h"
 #include "services/gateway/remote_api.h"
@@ -31,6 +30,7 @@ struct Options {
   ReceiverOptions receiver;
   DicomKinds kinds;
   TlsFiles tls;
+  ClientSecurity security;  // Towards the gateway.
   bool plain_pacs = false;
   bool insecure = false;
 };
@@ -52,14 +52,15 @@ absl::StatusOr<Destination> FindDestination(const Options& options) {
   const size_t at = options.pacs.rfind('@');
   if (at == std::string::npos) return Invalid("give --pacs as AE_TITLE@HOST:PORT");
   const std::string address = options.pacs.substr(at + 1);
+  ASSIGN_OR_RETURN(const Address parsed, About("--pacs", ParseAddress(address)));
   Destination pacs{.own_title = options.receiver.ae_title,
                    .title = options.pacs.substr(0, at),
                    .host = address.substr(0, address.rfind(':'))};
+  pacs.port = parsed.port;
   if (!options.plain_pacs) {
     ASSIGN_OR_RETURN(pacs.tls, LoadTls(options.tls, TlsRole::kClient));
   }
   RETURN_IF_ERROR(About("--pacs", CheckAddress(address, options.insecure || pacs.tls != nullptr)));
-  (void)absl::SimpleAtoi(address.substr(pacs.host.size() + 1), &pacs.port);
   return pacs;
 }
 
@@ -80,7 +81,7 @@ absl::StatusOr<v1::ClipOptions> Wanted(const Options& options) {
 }
 
 absl::Status Serve(const Options& options) {
-  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
+  StartLog(program_invocation_short_name);
   dicom::StartToolkit();
   if (options.spool.empty()) return Invalid("--spool is required");
   ASSIGN_OR_RETURN(const Destination pacs, FindDestination(options));
@@ -89,7 +90,7 @@ absl::Status Serve(const Options& options) {
   ASSIGN_OR_RETURN(const auto tls, LoadTls(options.tls, TlsRole::kServer));
   RETURN_IF_ERROR(
       About("--listen", CheckAddress(options.listen, options.insecure || tls != nullptr)));
-  RETURN_IF_ERROR(About("--http", CheckAddress(options.http, options.insecure)));
+  ASSIGN_OR_RETURN(const Api gateway, ConnectApi(options.gateway, options.security));
   ASSIGN_OR_RETURN(const Spool spool, Spool::Open(options.spool));
 
   [[maybe_unused]] const StopSignal handlers;
@@ -98,17 +99,20 @@ absl::Status Serve(const Options& options) {
   Metrics exposed;
   BridgeMetrics metrics(exposed);
   metrics.MeasureBacklog(spool);
-  ASSIGN_OR_RETURN(const int http_port, exposed.Expose(options.http));
+  std::atomic<bool> ready = false;
+  ASSIGN_OR_RETURN(const auto monitor, HttpServer::Start(options.http, Monitor(exposed, ready)));
   ASSIGN_OR_RETURN(const std::string address,
                    ListenForever(options.listen, tls, [&](T_ASC_Association& association) {
                      Receive(association, options.receiver, spool, metrics);
                    }));
-  std::thread(DeliverForever, Courier(spool, ConnectApi(options.gateway), wanted,
-                                      std::bind_front(SendResults, pacs), metrics))
+  std::thread(DeliverForever,
+              Courier(spool, gateway, wanted, std::bind_front(SendResults, pacs), metrics))
       .detach();
-  LOG(INFO) << "metrics at http://" << WithPort(options.http, http_port) << "/metrics";
+  ready = true;
+  LOG(INFO) << "metrics at http://" << monitor->address() << "/metrics";
   LOG(INFO) << "ready on " << address;
   while (!StopSignal::Wait(absl::Seconds(1))) metrics.MeasureBacklog(spool);
+  FlushLog();
   std::_Exit(0);  // The spool is sound at every moment, so there is nothing to wind down.
 }
 
@@ -121,8 +125,10 @@ void AddFlags(CommandLine& command, Options& options) {
                   "More of those, whose images are breast unless their headers say otherwise");
   command.Setting("--ae-title", &options.receiver.ae_title, "The bridge's own");
   command.Setting("--listen", &options.listen, "HOST:PORT for DICOM; port 0 takes a free one");
-  command.Setting("--http", &options.http, "HOST:PORT for /metrics; port 0 takes a free one");
+  command.Setting("--http", &options.http,
+                  "HOST:PORT for /metrics and probes; port 0 takes a free one");
   command.Setting("--server", &options.gateway, "HOST:PORT of the gateway");
+  options.security.AddFlags(command);
   command.Setting("--operating-point", &options.operating_point, "Which kind of mistake to avoid");
   command.Choices("--operating-point", {"high-sensitivity", "high-specificity"});
   options.kinds.AddFlags(command);

@@ -29,7 +29,7 @@ absl::Status Serve(const ServerOptions& options) {
   ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(options.process.bundle));
   const Preprocessor preprocessor(bundle);
   Service service(runtime, preprocessor);
-  return runtime.Serve(service, [&] { return preprocessor.WarmUp(); });
+  return runtime.Serve(service, bundle.digest(), [&] { return preprocessor.WarmUp(); });
 }
 
 }  // namespace

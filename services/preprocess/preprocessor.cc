@@ -20,16 +20,19 @@ absl::StatusOr<Scan> Read(const pb::PreprocessRequest& request) {
   const auto spacing =
       image.has_spacing() ? std::optional(FromMessage(image.spacing())) : std::nullopt;
   if (request.has_clip_frame()) return ReadDicomFrame(image.data(), request.clip_frame(), spacing);
-  return ReadScan(image.data(), {.frame = image.frame(), .spacing = spacing});
+  return ReadScan(image.data(),
+                  {.frame = image.frame(), .spacing = spacing, .raw_width = image.raw_width()});
 }
 
-// Adds a frame for each area that looks like B-mode. If none does, says why not.
+// Adds a frame for each area that looks like B-mode. Of the others it says why not.
 void AddFrames(const Bundle& bundle, const Scan& scan, bool want_colour,
                pb::PreprocessResponse& response) {
-  std::optional<std::string> why_not;
+  std::string why_not;
   for (const ScanArea& area : scan.areas) {
-    why_not = WhyNotBMode(scan.image(area.box));
-    if (why_not) continue;
+    if (const std::optional<std::string> fault = WhyNotBMode(scan.image(area.box))) {
+      why_not = " does not look like B-mode ultrasound: " + *fault;
+      continue;
+    }
     const Transform transform =
         FitToSquare(area, bundle.fold_side(), bundle.segmenter().max_stretch());
     *response.mutable_layout()->add_frames() = MakeFrame(area, transform);
@@ -40,7 +43,9 @@ void AddFrames(const Bundle& bundle, const Scan& scan, bool want_colour,
     }
   }
   if (response.layout().frames().empty()) {
-    response.set_out_of_scope("the image does not look like B-mode ultrasound: " + why_not.value());
+    response.set_out_of_scope("the image" + why_not);
+  } else if (!why_not.empty()) {
+    response.set_view_left_out("a part of the image" + why_not);
   }
 }
 

@@ -13,7 +13,7 @@ std::map<std::string, nlohmann::json> Evaluate(const Words& environment) {
   Words command = {"env"};
   command.insert(command.end(), environment.begin(), environment.end());
   command.insert(command.end(), {Bin("sonofold"), "evaluate", "--manifest",
-                                 RealData("manifest.csv"), "--out", out / ""});
+                                 RealData("manifest.csv"), "--studies=none", "--out", out / ""});
   EXPECT_THAT(RunToEnd(command), Exits(0, "mean_dice"));
   std::map<std::string, nlohmann::json> sources;
   const nlohmann::json report = nlohmann::json::parse(out.Read("summary.json"));

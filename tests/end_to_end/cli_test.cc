@@ -146,22 +146,25 @@ TEST_F(CliTest, DatasetListsEachLayout) {
                  "ID,Pathology,kFold\nbus_0001-l,malignant,10\nbus_0002-s,benign,2\n");
   scratch_.Write("uclm/INFO.csv",
                  "\xEF\xBB\xBFImage;Label\nALWI_000.png;Benign\nHESN_000.png;Normal\n");
-  scratch_.Write("pl/cases.csv",
-                 "CaseID,Image_filename,Mask_tumor_filename,Mask_other_filename,Classification\n1,"
-                 "case001.png,t.png,o.png&t.png,benign\n");
+  scratch_.Write(
+      "pl/cases.csv",
+      "CaseID,Image_filename,Mask_tumor_filename,Mask_other_filename,Classification,Shape\n1,"
+      "case001.png,t.png,o.png&t.png,benign,oval\n");
   scratch_.Write("pl/t.png", EncodePng(DrawPhantom({1}).mask));
   scratch_.Write("pl/o.png", EncodePng(DrawPhantom({2}).mask));
   ASSERT_THAT(Sonofold({"dataset", "--busbra=bra", "--uclm=uclm", "--breast=pl/cases.csv",
                         "--folders=site/", "--out=all.csv"}),
               Exits(0, "Listed 6"));
-  EXPECT_EQ(absl::StrReplaceAll(scratch_.Read("all.csv"), {{"\"", ""}, {"./", ""}}),
-            "image,mask,source,patient,split,label\n"
-            "bra/Images/bus_0001-l.png,bra/Masks/mask_0001-l.png,busbra,busbra-1,train,malignant\n"
-            "bra/Images/bus_0002-s.png,bra/Masks/mask_0002-s.png,busbra,busbra-2,test,benign\n"
-            "uclm/images/ALWI_000.png,uclm/masks/ALWI_000.png,uclm,uclm-ALWI,train,benign\n"
-            "pl/case001.png,all.csv.masks/4.png,breast,breast-1,external,benign\n"
-            "site/Benign/7/a.png,site/Benign/7/a_mask.png,site,site-7,train,benign\n"
-            "site/normal/8/a.png,,site,site-8,train,normal\n");
+  EXPECT_EQ(
+      absl::StrReplaceAll(scratch_.Read("all.csv"), {{"\"", ""}, {"./", ""}, {",,,,,,,", ""}}),
+      "image,mask,source,patient,split,label,birads,histology,marks,shape,margin,echo_pattern,"
+      "posterior_features\n"
+      "bra/Images/bus_0001-l.png,bra/Masks/mask_0001-l.png,busbra,busbra-1,train,malignant\n"
+      "bra/Images/bus_0002-s.png,bra/Masks/mask_0002-s.png,busbra,busbra-2,test,benign\n"
+      "uclm/images/ALWI_000.png,uclm/masks/ALWI_000.png,uclm,uclm-ALWI,train,benign\n"
+      "pl/case001.png,all.csv.masks/4.png,breast,breast-1,external,benign,,,,oval,,,\n"
+      "site/Benign/7/a.png,site/Benign/7/a_mask.png,site,site-7,train,benign\n"
+      "site/normal/8/a.png,,site,site-8,train,normal\n");
   EXPECT_EQ(Dice(Mask("all.csv.masks/4.png"), DrawPhantom({1}).mask | DrawPhantom({2}).mask), 1);
   scratch_.Write("site/normal/b.png", "");
   EXPECT_THAT(Sonofold({"dataset", "--folders=site", "--out=site.csv"}),
@@ -186,8 +189,9 @@ TEST_F(CliTest, BenchShowsPercentilesAndThroughput) {
 }
 
 TEST_F(CliTest, EveryCommandHasHelpWithExamples) {
-  for (const char* command : {"segment", "classify", "inspect", "serve", "train", "evaluate",
-                              "calibrate", "dataset", "bench", "phantom"}) {
+  for (const char* command :
+       {"segment", "classify", "inspect", "serve", "train", "evaluate", "calibrate", "dataset",
+        "descriptors", "stream", "bench", "phantom"}) {
     EXPECT_THAT(Sonofold({command, "--help"}),
                 Exits(0, std::string("Examples:\n  sonofold ") + command));
   }

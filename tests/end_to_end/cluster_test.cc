@@ -55,6 +55,12 @@ TEST(RunDemo, EndsWithThePictureAndALineToTry) {
                           Exits(0, "synthetic-phantom.overlay.png")));
 }
 
+v1::ClassifyRequest NeedingAllFolds() {
+  v1::ClassifyRequest request = PhantomRequest();
+  request.mutable_vote()->set_require_all(true);
+  return request;
+}
+
 // Started by hand, so that single processes can be stopped or miswired.
 class ClusterTest : public testing::Test {
  protected:
@@ -82,7 +88,7 @@ class ClusterTest : public testing::Test {
     const std::string address = gateway_->Await("ready on ");
     const std::string metrics = gateway_->Await("metrics at ");
     services_.at("4").Signal(SIGSTOP);
-    Future<v1::ClassifyResponse> reply = Classify(address, PhantomRequest(), call);
+    Future<v1::ClassifyResponse> reply = Classify(address, NeedingAllFolds(), call);
     // Warming up made the first two.
     EXPECT_TRUE(Eventually([&] { return Has(metrics, R"(_count{stage="preprocess"} 3)"); }));
     return reply;
@@ -122,9 +128,10 @@ TEST_F(ClusterTest, PassesOnCancellationAndDeadlines) {
   EXPECT_TRUE(Eventually([&] { return Has(gateway.Await("metrics at "), "CANCELLED"); }));
 
   const Call hurried{.request_id = "hurried", .deadline = absl::Now() + absl::Seconds(1)};
-  EXPECT_THAT(Classify(gateway.Await("ready on "), PhantomRequest(), hurried).Wait(),
+  EXPECT_THAT(Classify(gateway.Await("ready on "), NeedingAllFolds(), hurried).Wait(),
               Fails(absl::StatusCode::kDeadlineExceeded, ""));
-  EXPECT_THAT(gateway.Await("Classify hurried: "), testing::ContainsRegex("DEADLINE|CANCELLED"));
+  EXPECT_THAT(gateway.Await(R"("request_id":"hurried")"),
+              testing::ContainsRegex("DEADLINE|CANCELLED"));
 }
 
 TEST_F(ClusterTest, NamesWhatIsDown) {
@@ -132,7 +139,7 @@ TEST_F(ClusterTest, NamesWhatIsDown) {
   for (const auto& [name, words] : {std::pair("classifier", "classifier: "), {"6", "fold 6"}}) {
     services_.at(name).Signal(SIGKILL);
     services_.at(name).Wait();
-    EXPECT_THAT(Classify(address, PhantomRequest()).Wait(),
+    EXPECT_THAT(Classify(address, NeedingAllFolds()).Wait(),
                 Fails(absl::StatusCode::kUnavailable, words));
   }
 }

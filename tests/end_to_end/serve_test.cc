@@ -1,5 +1,6 @@
 // `sonofold serve`, with the shipped bundle.
 
+#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/escaping.h"
@@ -74,6 +75,19 @@ TEST_F(ServeTest, RefusesBadInputCountsItAndLivesOn) {
           HasSubstr(R"(sonofold_fold_seconds_bucket{fold="9",le=)")));
 }
 
+TEST_F(ServeTest, ADeadAddressDoesNotHideWhatALiveOneSaid) {
+  Process gone({Bin("sonofold-aggregator")});
+  const std::string dead = gone.Await("ready on ");
+  gone.Signal(SIGKILL);
+  gone.Wait();
+  Endpoint<v1::ClassifyRequest, v1::ClassifyResponse> classify;
+  Connect(classify, Remote::Open({address_, dead}).value());
+  EXPECT_THAT(classify({}, PhantomRequest()).Wait(), IsOk());
+  v1::ClassifyRequest large;
+  large.mutable_image()->mutable_data()->resize(32 << 20);
+  EXPECT_THAT(classify({}, large).Wait(), Fails(absl::StatusCode::kResourceExhausted, "limit"));
+}
+
 TEST_F(ServeTest, ASecondServerCannotShareThePort) {
   EXPECT_THAT(RunToEnd({Bin("sonofold"), "serve", "--listen", address_}), Exits(1, "in use"));
 }
@@ -86,6 +100,14 @@ TEST(Serve, ADamagedBundleStopsStartUpAndNamesTheFile) {
   for (Words command : {Words{Bin("sonofold"), "serve"}, Words{Bin("sonofold-fold"), "--fold=7"}}) {
     command.insert(command.end(), flags.begin(), flags.end());
     EXPECT_THAT(RunToEnd(command), Exits(1, "fold-7.safetensors: damaged"));
+  }
+}
+
+TEST(Programs, StopIfTheyAreToldToUseAGpuAndFindNone) {
+  for (Words command :
+       {Words{Bin("sonofold-fold"), "--fold=0"}, Words{Bin("sonofold-classifier")}}) {
+    command.insert(command.begin(), {"env", "CUDA_VISIBLE_DEVICES=", "SONOFOLD_DEVICE=cuda"});
+    EXPECT_THAT(RunToEnd(command), Exits(1, "no GPU"));
   }
 }
 

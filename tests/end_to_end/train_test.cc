@@ -2,9 +2,11 @@
 
 #include <csignal>
 #include <nlohmann/json.hpp>
+#include <opencv2/core.hpp>
 
 #include "common/imaging/codec.h"
 #include "common/imaging/phantom.h"
+#include "common/nn/graph/safetensors.h"
 #include "tests/util/process.h"
 
 namespace sonofold {
@@ -60,8 +62,15 @@ class TrainTest : public testing::Test {
   Words Sonofold(const std::string& command, Words words) const {
     words.insert(words.begin(), {"env", "--chdir", scratch_ / "", Bin("sonofold"), command,
                                  "--manifest=manifest.csv"});
-    if (command == "train") words.emplace_back("--recipe=recipe.txtpb");
+    const auto names_recipe = [](const std::string& word) { return word.starts_with("--recipe"); };
+    if (command == "train" && std::ranges::none_of(words, names_recipe)) {
+      words.emplace_back("--recipe=recipe.txtpb");
+    }
     return words;
+  }
+
+  double Measured(const char* name) const {
+    return nlohmann::json::parse(scratch_.Read("report/summary.json"))["groups"][0][name];
   }
 
   Scratch scratch_;
@@ -77,10 +86,19 @@ TEST_F(TrainTest, LearnsAndIsRepeatableEvenAcrossAKill) {
   EXPECT_EQ(test["images"], 12);
   EXPECT_GT(test["mean_dice"], 0.8);
   EXPECT_GT(test["auc"], 0.9);
+  EXPECT_EQ(test["by_pathology"][1]["name"], "malignant");
+  EXPECT_GT(test["baselines"][0]["dice"], 0.6);
+  EXPECT_EQ(test["folds"].size(), 4);
+  EXPECT_GT(test["clicks"][1]["verdict_unchanged"], 0.7);
+  EXPECT_THAT(scratch_.Read("report/report.html"),
+              AllOf(HasSubstr("<svg"), HasSubstr("data:image/jpeg")));
+  // The study holds its votes by itself, so it must agree with the service.
+  ASSERT_THAT(RunToEnd(Sonofold("evaluate", {"--bundle=a", "--route=vote", "--out=report"})),
+              Exits(0, ""));
+  EXPECT_NEAR(test["voters"][3]["dice"], Measured("mean_dice"), 0.002);
   ASSERT_THAT(RunToEnd(Sonofold("evaluate", {"--bundle=a", "--route=click", "--out=report"})),
               Exits(0, ""));
-  EXPECT_GT(nlohmann::json::parse(scratch_.Read("report/summary.json"))["groups"][0]["mean_dice"],
-            0.75);
+  EXPECT_GT(Measured("mean_dice"), 0.75);
   EXPECT_THAT(RunToEnd(Sonofold("evaluate", {"--bundle=a", "--split=train"})),
               Exits(1, "line 2: the bundle trained on this patient"));
 
@@ -100,6 +118,63 @@ TEST_F(TrainTest, LearnsAndIsRepeatableEvenAcrossAKill) {
   const Finished reseeded = RunToEnd(
       Sonofold("train", {"--out=c", "--checkpoints=a.checkpoints", "--seed=2", "--only=start-0"}));
   EXPECT_THAT(reseeded, AllOf(Exits(0, "start-0: Dice"), testing::Not(Exits(0, "resuming"))));
+}
+
+TEST_F(TrainTest, FineTuningKeepsWhatHasNoStepsAndRemembersEveryPatient) {
+  scratch_.Write("brief", R"pb(
+    segmenter { fold { steps: 0 side: 64 } }
+    point_network { member { steps: 0 side: 64 } }
+    classifier { member { steps: 1 side: 64 batch: 4 } })pb");
+  const std::string shipped = ShippedPath("models/default");
+  ASSERT_THAT(RunToEnd(Sonofold(
+                  "train", {"--from", shipped, "--recipe", ShippedPath("recipes/fine-tune.txtpb"),
+                            "--amend=brief", "--out=a"})),
+              Exits(0, "Wrote a"));
+  const auto kernel = [](const std::string& file) {
+    return nn::DecodeSafetensors(ReadFile(file).value())->at("conv_stem.weight");
+  };
+  EXPECT_TRUE(kernel(scratch_ / "a/fold-3.safetensors") == kernel(shipped + "/fold-3.safetensors"));
+  EXPECT_FALSE(kernel(scratch_ / "a/classifier-0.safetensors") ==
+               kernel(shipped + "/classifier-0.safetensors"));
+  EXPECT_THAT(scratch_.Read("a/manifest.json"),
+              AllOf(HasSubstr("\"busbra-1\""), HasSubstr("\"p15\"")));
+  EXPECT_THAT(RunToEnd(Sonofold("train", {"--from=a", "--out=b"})), Exits(1, "for a fresh start"));
+}
+
+TEST_F(TrainTest, ThePapersRecipesTrainAndServe) {
+  scratch_.Write("small", R"pb(
+    width: 0.15
+    segmenter {
+      folds: 2
+      published_width: 0.06
+      fold { side: 48 steps: 150 batch: 4 learning_rate: 0.002 }
+    }
+    point_network { member { side: 32 steps: 1 } }
+    classifier {
+      published_width: 0.1
+      member { side: 63 steps: 4 batch: 4 snapshots: 2 }
+    })pb");
+  scratch_.Write("smaller", "segmenter { fold { side: 100 steps: 2 } }");
+  const std::string paper = "--recipe=" + ShippedPath("recipes/paper.txtpb").string();
+  ASSERT_THAT(RunToEnd(Sonofold("train", {paper, "--amend=small", "--out=a"})),
+              Exits(0, "Wrote a"));
+  ASSERT_THAT(
+      RunToEnd(Sonofold("train", {paper, "--amend=small", "--amend",
+                                  ShippedPath("recipes/paper/original-unet.txtpb"),
+                                  "--amend=smaller", "--checkpoints=a.checkpoints", "--out=b"})),
+      Exits(0, "classifier-0: resuming after step 4"));
+  ASSERT_THAT(RunToEnd(Sonofold("evaluate",
+                                {"--bundle=a", "--baselines=b", "--studies=none", "--out=report"})),
+              Exits(0, ""));
+  EXPECT_GT(Measured("mean_dice"), 0.7);
+  EXPECT_THAT(scratch_.Read("report/summary.json"),
+              AllOf(HasSubstr("original U-net"), HasSubstr("high sensitivity (0.100)"),
+                    HasSubstr("high specificity (0.600)")));
+  ASSERT_THAT(RunToEnd({Bin("sonofold"), "classify", scratch_ / "40.png", "--bundle",
+                        scratch_ / "a", "--saliency", "--out", scratch_ / "out"}),
+              Exits(0, "possibly"));
+  EXPECT_THAT(scratch_.Read("out/40.json"), HasSubstr("METHOD_VOTE"));
+  EXPECT_TRUE(cv::hasNonZero(DecodeImage(scratch_.Read("out/40.saliency.png")).value()));
 }
 
 TEST_F(TrainTest, RefusesBeforeAnyLongWork) {

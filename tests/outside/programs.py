@@ -15,6 +15,7 @@ from PIL import Image
 ROOT = Path(__file__).parents[2]
 BIN = ROOT / "build/bin"
 TOOLS = ROOT / ".env/bin"
+DEPLOY_TOOLS = ROOT / ".env-deploy/bin"
 
 
 def need(condition, how):
@@ -65,18 +66,22 @@ class Daemon:
         return Path(self.output.name).read_text(errors="replace")
 
     def wait_for(self, marker):
-        """The rest of the first line that holds the marker."""
+        """The rest of the first message that holds the marker."""
 
         def has_come():
             assert self.process.poll() is None, self.log()
             return "\n" in self.log().partition(marker)[2]
 
         eventually(has_come)
-        return self.log().partition(marker)[2].partition("\n")[0]
+        return self.log().partition(marker)[2].partition("\n")[0].removesuffix('"}')
 
-    def peak_megabytes(self):
+    def calls(self):
+        lines = [json.loads(line) for line in self.log().split("\n")[:-1]]
+        return [line for line in lines if "method" in line]
+
+    def peak_megabytes(self, field="VmHWM:"):
         status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+        return int(status.partition(field)[2].split()[0]) / 1024
 
 
 class Sonofold:

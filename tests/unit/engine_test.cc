@@ -49,7 +49,7 @@ double Int8Error(const Graph& graph, Weights weights, const std::vector<uint8_t>
 
 struct LayerKind {
   std::string name;
-  std::variant<Conv, Upsample> op;
+  Op op;
 };
 
 class EachLayerKind : public testing::TestWithParam<LayerKind> {};

@@ -244,6 +244,51 @@ TEST_F(GatewayTest, MissingFoldsAreNamedNotIgnored) {
   EXPECT_THAT(Classify(), Fails(absl::StatusCode::kUnavailable, "fold 3, fold 7: down"));
 }
 
+TEST_F(GatewayTest, AQuorumGivesADegradedOutlineAndNoVerdict) {
+  backends_.quorum = 8;
+  EXPECT_FALSE(Classify().value().degraded());
+  for (const int fold : {3, 7}) SetFold(fold, absl::UnavailableError("down"));
+  const v1::ClassifyResponse reply = Classify().value();
+  EXPECT_TRUE(reply.degraded());
+  EXPECT_THAT(reply.provenance().folds_missing(), ElementsAre(3, 7));
+  EXPECT_EQ(reply.provenance().folds_voted_size(), 8);
+  EXPECT_EQ(reply.outcome(), v1::OUTCOME_NOT_ASSESSED);
+  EXPECT_FALSE(reply.lesions(0).has_malignancy_score());
+  EXPECT_GT(Dice(DecodeMask(reply.mask()).value(), MaskOf({kLarge, kSmall})), 0.96);
+
+  request_.mutable_vote()->set_require_all(true);
+  EXPECT_THAT(Classify(), Fails(absl::StatusCode::kUnavailable, "fold 3, fold 7"));
+  request_.clear_vote();
+  SetFold(7, absl::ResourceExhaustedError("busy"));
+  EXPECT_THAT(Classify(), Fails(absl::StatusCode::kResourceExhausted, "busy"));
+  for (const int fold : {7, 9}) SetFold(fold, absl::UnavailableError("down"));
+  EXPECT_THAT(Classify(), Fails(absl::StatusCode::kUnavailable, "fold 3, fold 7, fold 9"));
+}
+
+TEST_F(GatewayTest, NoLesionFoundNeverSpeaksForAViewThatWasLeftOut) {
+  cv::Mat noise(image_.size(), CV_8U);
+  cv::RNG(1).fill(noise, cv::RNG::UNIFORM, 0, 256);
+  cv::Mat both;
+  cv::hconcat(std::vector<cv::Mat>{image_, cv::Mat::zeros(image_.rows, 30, CV_8U), noise}, both);
+  request_.mutable_image()->set_data(EncodePng(both));
+  for (int fold = 0; fold < 10; ++fold) SetFold(fold, Marking({}));
+  const v1::ClassifyResponse reply = Classify().value();
+  EXPECT_EQ(reply.scan_areas_size(), 1);
+  EXPECT_EQ(reply.outcome(), v1::OUTCOME_NOT_ASSESSED);
+  EXPECT_THAT(reply.reason(), HasSubstr("a part of the image"));
+}
+
+TEST_F(GatewayTest, DescribesAScoredLesion) {
+  *request_.mutable_mask() =
+      EncodeMask(MaskOf({kLarge, {330, 200, 30, 50}, {400, 20, 9, 1}, {0, 390, 12, 10}}));
+  const v1::ClassifyResponse reply = Classify().value();
+  EXPECT_EQ(reply.lesions(0).descriptors().orientation(), "parallel");
+  EXPECT_EQ(reply.lesions(1).descriptors().orientation(), "not parallel");
+  request_.mutable_image()->mutable_spacing()->set_x_mm(0.1);
+  request_.mutable_image()->mutable_spacing()->set_y_mm(0.2);
+  EXPECT_EQ(Classify().value().lesions(0).descriptors().orientation(), "not parallel");
+}
+
 TEST_F(GatewayTest, BadOptionsNameTheCause) {
   const v1::ClassifyRequest good = request_;
   const auto expect_refusal = [&](const std::string& cause) {

@@ -1,4 +1,6 @@
+#include "common/bundle/graph_proto.h"
 #include "common/nn/graph/mobilenet.h"
+#include "common/nn/graph/published.h"
 #include "common/nn/graph/safetensors.h"
 #include "common/nn/onednn/memory_plan.h"
 #include "tests/util/testing.h"
@@ -11,6 +13,37 @@ TEST(Graph, TheUnetGivesLogitsAtAQuarterOfTheResolution) {
   EXPECT_EQ(InferShapes(MobileClassifier(128, 0.25)).value().back(), (Shape{1, 4, 4}));
 }
 
+// Of the convolutions, counting a multiplication and an addition as two.
+double Gigaflops(const Graph& graph) {
+  const std::vector<Shape> shapes = InferShapes(graph).value();
+  double sum = 0;
+  for (size_t i = 0; i < graph.layers.size(); ++i) {
+    if (const auto* conv = std::get_if<Conv>(&graph.layers[i].op)) {
+      sum += 2e-9 * static_cast<double>(shapes[i + 1].size()) *
+             shapes[graph.layers[i].input].channels *
+             (conv->transposed ? 1 : conv->kernel * conv->kernel);
+    }
+  }
+  return sum;
+}
+
+TEST(Graph, ThePublishedNetworksHaveTheirPublishedSizes) {
+  EXPECT_NEAR(Gigaflops(MultiUnet(208, 1)), 63.5, 0.1);
+  EXPECT_NEAR(Gigaflops(GoogLeNet(255, 1)), 3.9, 0.1);
+  const Graph original = GraphFromProto(GraphToProto(OriginalUnet(388, 1))).value();
+  const std::vector<Shape> shapes = InferShapes(original).value();
+  EXPECT_EQ(shapes[1], (Shape{1, 572, 572}));
+  EXPECT_EQ(shapes.back(), (Shape{1, 388, 388}));
+  std::vector<int> crops;
+  for (const Layer& layer : original.layers) {
+    if (const auto* skip = std::get_if<Concat>(&layer.op)) {
+      crops.push_back((shapes[skip->others[0]].width - shapes[layer.input].width) / 2);
+    }
+  }
+  EXPECT_THAT(crops, ElementsAre(4, 16, 40, 88));
+  EXPECT_FALSE(IsQuantizable(original));
+}
+
 TEST(Graph, MalformedLayersAreNamed) {
   const auto check = [](const Layer& layer) {
     return InferShapes({{4, 8, 8}, {layer, {"logits", 1, Conv{.channels = 1}}}}).status();
@@ -20,6 +53,10 @@ TEST(Graph, MalformedLayersAreNamed) {
   EXPECT_THAT(check({"c", 0, Conv{.channels = 8, .depthwise = true}}), IsInvalid("depthwise"));
   EXPECT_THAT(check({"d", 0, Conv{.channels = 4, .stride = 2, .residual = 0}}),
               IsInvalid("residual"));
+  for (const Op& op :
+       std::vector<Op>{MaxPool{2, 0}, Concat{{5}}, Dropout{1}, MirrorPad{8}, ResponseNorm{-1}}) {
+    EXPECT_THAT(check({"f", 0, op}), IsInvalid("layer f"));
+  }
   EXPECT_THAT(check({"e", 0, Conv{.channels = 1 << 30}}), IsInvalid("out of range"));
 }
 

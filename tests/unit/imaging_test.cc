@@ -103,10 +103,26 @@ TEST(MakeCrop, CentresTheLesionEvenAtTheEdge) {
     cv::Mat lesion = cv::Mat::zeros(grey.size(), CV_8U);
     lesion(box) = 255;
     cv::Mat mask;
-    cv::extractChannel(MakeCrop(grey, {{{}, grey.size()}}, FindRegions(lesion).at(0), 128, 2), mask,
-                       1);
+    cv::extractChannel(MakeCrop(grey, {{{}, grey.size()}}, FindRegions(lesion).at(0), {128, 2, 2}),
+                       mask, 1);
     EXPECT_EQ(cv::boundingRect(mask > 128), cv::Rect(32, 48, 64, 32));
   }
+}
+
+TEST(MakeCrop, ThePublishedOneIsEqualisedAndCentredOnTheBoundarysMedian) {
+  cv::Mat lesion = cv::Mat::zeros(266, 400, CV_8U);  // So a pixel of the paper's is two.
+  lesion({180, 113, 41, 41}) = 255;
+  const ScanArea area{{{}, lesion.size()}};
+  const CropStyle style{.side = 255, .channels = 1, .margin = 50};
+  EXPECT_EQ(CropView(area, FindRegions(lesion).at(0), style).source, cv::Rect(80, 13, 241, 241));
+  const cv::Mat crop = MakeCrop(lesion / 10 + 7, area, FindRegions(lesion).at(0), style);
+  EXPECT_EQ(crop.at<uint8_t>(127, 127), 255);
+  EXPECT_EQ(crop.at<uint8_t>(5, 5), 0);
+
+  lesion({221, 133, 20, 1}) = 255;  // A spicule moves the box's centre, but hardly the median.
+  const cv::Rect moved = CropView(area, FindRegions(lesion).at(0), style).source;
+  EXPECT_EQ(moved.width, 261);
+  EXPECT_EQ(moved.y + moved.height / 2, 133);
 }
 
 TEST(Scope, ScansPassPlainOrTinted) {

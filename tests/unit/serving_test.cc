@@ -1,7 +1,10 @@
 #include <stdexcept>
 
 #include "absl/cleanup/cleanup.h"
+#include "common/serving/admission.h"
 #include "common/serving/server_options.h"
+#include "common/serving/tokens.h"
+#include "common/serving/tracer.h"
 #include "common/serving/worker_pool.h"
 #include "tests/util/testing.h"
 
@@ -72,6 +75,62 @@ TEST(WorkerPool, TakesTheOldestCallFirstAndDropsAbandonedWork) {
   EXPECT_THAT(results[4], Fails(absl::StatusCode::kDeadlineExceeded, ""));
 }
 
+TEST(Admission, TakesABurstButHoldsFewCallsWhileOverloaded) {
+  Admission admission(16, 100);
+  const absl::Time start = absl::Now();
+  std::vector<Lease> held;
+  const auto fill = [&](int milliseconds) {
+    held.clear();
+    while (true) {
+      const auto place =
+          admission.Admit(Admission::Kind::kSingle, start + absl::Milliseconds(milliseconds));
+      if (!place.ok()) return held.size();
+      held.push_back(*place);
+    }
+  };
+  EXPECT_EQ(fill(0), 16);
+  EXPECT_EQ(fill(100), 2);
+  for (int i = 0; i < 5; ++i) admission.CountAnswer(start + absl::Milliseconds(200));
+  EXPECT_EQ(fill(300), 5);
+  EXPECT_EQ(fill(1400), 16);
+
+  Lease memory = admission.Reserve(60).value();
+  EXPECT_THAT(admission.Reserve(41), Fails(absl::StatusCode::kResourceExhausted, "busy"));
+  memory.reset();
+  EXPECT_THAT(admission.Reserve(100), IsOk());
+}
+
+TEST(Tokens, NameTheirHoldersUntilTheirLastDayEnds) {
+  const Scratch scratch;
+  Tokens tokens(scratch.Write("t",
+                              "\xEF\xBB\xBF# Ward 3\r\nris "
+                              "0123456789abcdef\r\n\r\nguest\tfedcba9876543210 2030-05-01\r\n"));
+  const absl::Time night =
+      absl::FromCivil(absl::CivilMinute(2030, 5, 1, 23, 59), absl::UTCTimeZone());
+  EXPECT_EQ(tokens.Identify("bearer 0123456789abcdef", night).value(), "ris");
+  EXPECT_EQ(tokens.Identify("Bearer fedcba9876543210", night).value(), "guest");
+  EXPECT_THAT(tokens.Identify("Bearer fedcba9876543210", night + absl::Minutes(1)),
+              Fails(absl::StatusCode::kUnauthenticated, "expired"));
+  scratch.Write("t", "ris 0123456789abcdef\nguest short\n");
+  EXPECT_THAT(tokens.Check(), IsInvalid("line 2"));
+  EXPECT_FALSE(tokens.Identify("Bearer 0123456789abcdef", night + absl::Minutes(2)).ok());
+  scratch.Write("t", "ris 0123456789abcdef 2030-02-31\n");
+  EXPECT_THAT(tokens.Check(), IsInvalid("line 1"));
+}
+
+TEST(Tracer, ContinuesOnlyAValidTrace) {
+  const Tracer tracer("test", "", 0);
+  const std::string trace(32, 'a');
+  const Span child = tracer.Start("00-" + trace + "-00000000000000b7-01");
+  EXPECT_EQ(child.parent_id, "00000000000000b7");
+  EXPECT_THAT(child.Traceparent(), testing::MatchesRegex("00-a{32}-[0-9a-f]{16}-01"));
+  for (const std::string& header :
+       {"00-" + trace + "-0000000000000000-01", "00-" + trace, std::string("\"")}) {
+    EXPECT_NE(tracer.Start(header).trace_id, trace);
+    EXPECT_FALSE(tracer.Start(header).sampled);
+  }
+}
+
 TEST(RequestId, IsTheCallersOnlyIfPlain) {
   EXPECT_EQ(RequestId("ris-7:a/b"), "ris-7:a/b");
   for (const std::string& offered : {std::string("a\nb"), std::string(129, 'a'), std::string()}) {
@@ -86,7 +145,13 @@ TEST(ServerOptions, StayOnLoopbackUnlessToldOtherwise) {
   }
   for (const char* address : {"0.0.0.0:1", "[::]:1", "127.example:1"}) {
     EXPECT_THAT(ServerOptions{.listen = address}.Check(), IsInvalid("--insecure"));
-    EXPECT_THAT(ServerOptions{.http = address}.Check(), IsInvalid("--insecure"));
+    EXPECT_THAT((ServerOptions{.listen = address, .security = {.certificate = "c"}}.Check()),
+                IsInvalid("--insecure"));
+    EXPECT_THAT((ServerOptions{.listen = address, .security = {.tokens = "t"}}.Check()),
+                IsInvalid("--insecure"));
+    EXPECT_THAT(
+        (ServerOptions{.listen = address, .security = {.certificate = "c", .tokens = "t"}}.Check()),
+        IsOk());
     EXPECT_THAT((ServerOptions{.listen = address, .insecure = true}.Check()), IsOk());
   }
   for (const char* address : {"8080", ":8080", "127.0.0.1", "127.0.0.1:70000"}) {

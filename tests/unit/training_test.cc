@@ -25,6 +25,8 @@ TEST(SplitByPatient, BalancesTheFoldsAndFollowsTheSeed) {
                             testing::Each(testing::Pair(testing::_, testing::AnyOf(4, 5)))));
   EXPECT_EQ(SplitByPatient(cases, 10, 1).value(), folds);
   EXPECT_NE(SplitByPatient(cases, 10, 2).value(), folds);
+  const PatientFolds settled = {{"7", 9 - folds.at("7")}, {"gone", 2}};
+  EXPECT_THAT(SplitByPatient(cases, 10, 1, settled).value(), testing::IsSupersetOf(settled));
   EXPECT_THAT(SplitByPatient({cases[0]}, 10, 1), IsInvalid("10 folds need"));
 }
 
@@ -47,6 +49,18 @@ TEST(Augment, MovesTheMaskWithTheImage) {
   EXPECT_LT(overlap, 0.7);
 }
 
+TEST(Augment, ErasesCalipersAndLeavesTissue) {
+  cv::Mat scan(101, 101, CV_8U, cv::Scalar(60));
+  scan.rowRange(80, 83) = 220;
+  cv::drawMarker(scan, {50, 30}, 255, cv::MARKER_CROSS, 11, 1);
+  model::v1::Augmentation how;
+  how.set_erase_chance(1);
+  Random random(1);
+  const cv::Mat erased = Augment({scan, scan}, how, random).grey;
+  EXPECT_EQ(cv::countNonZero(erased.rowRange(0, 70) > 90), 0);
+  EXPECT_EQ(cv::countNonZero(erased.rowRange(70, 101) > 200), 3 * 101);
+}
+
 TEST(Recipe, MistakesNameTheLineOrTheSetting) {
   const Scratch scratch;
   const std::string good = ReadFile(ShippedPath("recipes/default.txtpb")).value();
@@ -58,6 +72,30 @@ TEST(Recipe, MistakesNameTheLineOrTheSetting) {
   EXPECT_THAT(with("folds: 10", "folds: 1"), IsInvalid("segmenter.folds is 1"));
   EXPECT_THAT(with("width: 1", "width: nan"), IsInvalid("width is nan"));
   EXPECT_THAT(with("width: 1", "width: 0.5"), IsInvalid("pretrained"));
+}
+
+// One weight and a bias, from 0, on one pixel of 1. The gradient of both starts at 0.5 - target.
+TEST(Fit, FollowsEachOptimizersRuleAndKeepsTheBestSnapshot) {
+  const Scratch scratch;
+  const nn::Graph graph{{1, 1, 1}, {{"logits", 0, nn::Conv{.channels = 1}}}};
+  const nn::Weights start = {{"logits.weight", {{1, 1, 1, 1}, {0}}}, {"logits.bias", {{1}, {0}}}};
+  nn::FitOptions options{.task = nn::Task::kDiagnose,
+                         .steps = 1,
+                         .descent = nn::Descent::kRmsProp,
+                         .learning_rate = 0.1,
+                         .momentum = 0.9};
+  options.batch = [](int) { return nn::Batch{{160}, {1}}; };
+  const auto fit = [&](const char* name) {
+    options.checkpoint = scratch / name;
+    return nn::Fit(graph, start, options).value().at("logits.weight").values[0];
+  };
+  EXPECT_NEAR(fit("a"), 0.1 / std::sqrt(0.1), 1e-5);
+  options.descent = nn::Descent::kSgd;
+  options.steps = 2;
+  EXPECT_NEAR(fit("b"), 0.05 + 0.1 * (0.9 * 0.5 + 1 / (1 + std::exp(0.1))), 1e-5);
+  options.snapshots = 2;
+  options.validation = {{{160}, {0}}};
+  EXPECT_NEAR(fit("c"), 0.05, 1e-5);
 }
 
 TEST(Fit, AnInterruptedRunEndsAsAnUnbrokenOne) {

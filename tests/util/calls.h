@@ -21,7 +21,7 @@ inline v1::ClassifyRequest PhantomRequest(const PhantomOptions& options = {}) {
 inline Future<v1::ClassifyResponse> Classify(const std::string& address,
                                              v1::ClassifyRequest request, const Call& call = {}) {
   Endpoint<v1::ClassifyRequest, v1::ClassifyResponse> classify;
-  Connect(classify, Replicas({address}));
+  Connect(classify, Remote::Open({address}).value());
   return classify(call, std::move(request));
 }
 

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <stdexcept>
 
+#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 
 namespace sonofold {
@@ -39,7 +40,8 @@ std::string Process::Await(const std::string& marker) {
     const size_t start = output.find(marker);
     const size_t end = output.find('\n', start);
     if (end != std::string::npos) {
-      return output.substr(start + marker.size(), end - start - marker.size());
+      return std::string(absl::StripSuffix(
+          output.substr(start + marker.size(), end - start - marker.size()), "\"}"));
     }
     if (hopeless) throw std::runtime_error(absl::StrCat("no '", marker, "' in:\n", output));
     absl::SleepFor(absl::Milliseconds(10));

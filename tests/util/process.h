@@ -24,7 +24,7 @@ class Process {
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
 
-  // Waits until the output holds `marker`, and returns the rest of that line. Throws, with the
+  // Waits until the output holds `marker`, and returns the rest of that message. Throws, with the
   // output, if the child ends first or takes minutes.
   std::string Await(const std::string& marker);
 

@@ -23,6 +23,7 @@ struct Options {
   std::string method = "segment";
   int calls = 200;
   int concurrency = 8;
+  int rate = 0;
   ClientOptions client;
 };
 
@@ -82,6 +83,42 @@ std::string LatencyTable(const std::vector<Sample>& samples, bool by_stage) {
   return table;
 }
 
+// Calls at a steady rate, whether or not the earlier ones have been answered.
+template <typename Request, typename Response>
+absl::Status Flood(const Endpoint<Request, Response>& endpoint,
+                   const std::vector<v1::Image>& images, const Options& options) {
+  std::vector<Future<Response>> calls;
+  std::vector<double> milliseconds(options.calls);
+  const absl::Time start = absl::Now();
+  for (int i = 0; i < options.calls; ++i) {
+    absl::SleepFor(start + absl::Seconds(i) / options.rate - absl::Now());
+    Request request;
+    *request.mutable_image() = images[i % images.size()];
+    const Promise<Response> timed;
+    const Call call{.deadline = absl::Now() + absl::Minutes(2)};
+    endpoint(call, std::move(request))
+        .Then(
+            [&milliseconds, i, timed, sent = call.arrival](const absl::StatusOr<Response>& reply) {
+              milliseconds[i] = absl::ToDoubleMilliseconds(absl::Now() - sent);
+              timed.Set(reply.ok() ? absl::StatusOr<Response>(Response()) : reply.status());
+            });
+    calls.push_back(timed.future());
+  }
+  ASSIGN_OR_RETURN(const auto replies, All(std::move(calls)).Wait());
+  const double seconds = absl::ToDoubleSeconds(absl::Now() - start);
+  std::map<std::string, std::vector<double>> by_code;
+  for (int i = 0; i < options.calls; ++i) {
+    by_code[absl::StatusCodeToString(replies[i].status().code())].push_back(milliseconds[i]);
+  }
+  std::cout << absl::StrFormat("\n%d calls/s offered\n%-28s %8s %8s %8s %8s\n", options.rate, "ms",
+                               "p50", "p90", "p99", "max");
+  for (const auto& [code, times] : by_code) {
+    std::cout << Percentiles(
+        absl::StrFormat("%-20s%6.1f/s", code, static_cast<double>(times.size()) / seconds), times);
+  }
+  return absl::OkStatus();
+}
+
 template <typename Request>
 absl::Status Bench(const Options& options) {
   ASSIGN_OR_RETURN(const std::vector<v1::Image> images, LoadImages(options));
@@ -94,6 +131,10 @@ absl::Status Bench(const Options& options) {
                                                        options.client.process.threads, " threads")
                                         : Printable(options.client.server));
 
+  if (options.rate > 0) {
+    return options.method == "segment" ? Flood(client.api().segment, images, options)
+                                       : Flood(client.api().classify, images, options);
+  }
   for (const int at_once : {1, options.concurrency}) {
     const absl::Time start = absl::Now();
     ASSIGN_OR_RETURN(const std::vector<Sample> samples,
@@ -123,6 +164,8 @@ void AddBench(CommandLine& program) {
   command.Range("--calls", 1, 1000000);
   command.Flag("--concurrency", &options->concurrency, "Calls at once in the second run");
   command.Range("--concurrency", 1, 1024);
+  command.Flag("--rate", &options->rate, "In place of those runs, offer so many calls a second");
+  command.Range("--rate", 0, 100000);
   options->client.AddFlags(command);
   command.Examples(
       "  sonofold bench\n"

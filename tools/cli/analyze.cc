@@ -33,15 +33,13 @@ struct Options {
 absl::StatusOr<std::string> AnalyzeClipFile(const Client& client, const v1::ClipOptions& options,
                                             const fs::path& input, const std::string& prefix,
                                             Progress& progress) {
-  std::vector<v1::FrameResult> frames;
-  const auto keep = [&](v1::FrameResult frame) {
+  const auto show = [&](const v1::FrameResult& frame) {
     progress.Show(absl::StrCat("frame ", frame.frame(), " of ", frame.frame_count()));
-    frames.push_back(std::move(frame));
   };
-  ASSIGN_OR_RETURN(const v1::ClassifyResponse summary,
-                   About(input.string(), UploadClip(client.api(), {}, input, options, keep)));
-  RETURN_IF_ERROR(WriteResults(summary, prefix, frames));
-  return absl::StrCat(frames.size(), " frames: ", SummaryLine(summary));
+  ASSIGN_OR_RETURN(const ClipResult clip,
+                   About(input.string(), UploadClip(client.api(), {}, input, options, show)));
+  RETURN_IF_ERROR(WriteResults(clip.summary, prefix, clip.frames));
+  return absl::StrCat(clip.frames.size(), " frames: ", SummaryLine(clip.summary));
 }
 
 template <typename Request>

@@ -12,6 +12,7 @@ Call NewCall() { return {.deadline = absl::Now() + absl::Minutes(2)}; }
 
 void ClientOptions::AddFlags(CommandLine& command) {
   command.Setting("--server", &server, "HOST:PORT of a gateway; without it, all runs right here");
+  security.AddFlags(command);
   nn::AddEngineFlag(command, engine);
   process.AddFlags(command);
   process.AddCalibrationFlag(command);
@@ -30,7 +31,10 @@ absl::StatusOr<Client> Client::Open(const ClientOptions& options, Transport tran
       ASSIGN_OR_RETURN(address, client.embedded_->Listen());
     }
   }
-  client.api_ = address.empty() ? client.embedded_->api() : ConnectApi(address);
+  ASSIGN_OR_RETURN(client.api_, address.empty()
+                                    ? client.embedded_->api()
+                                    : ConnectApi(address, client.embedded_ ? ClientSecurity()
+                                                                           : options.security));
   ASSIGN_OR_RETURN(client.model_, About("cannot reach " + address,
                                         client.api_.get_model_info(NewCall(), {}).Wait()));
   return client;

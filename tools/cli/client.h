@@ -14,6 +14,7 @@ namespace sonofold {
 struct ClientOptions {
   std::string server;  // HOST:PORT, or empty to run embedded.
   std::string engine = nn::kDefaultEngine;
+  ClientSecurity security;
   ProcessOptions process;
 
   void AddFlags(CommandLine& command);

@@ -8,9 +8,11 @@ namespace sonofold {
 
 void AddSegment(CommandLine& program);
 void AddClassify(CommandLine& program);
+void AddStream(CommandLine& program);
 void AddInspect(CommandLine& program);
 void AddEvaluate(CommandLine& program);
 void AddCalibrate(CommandLine& program);
+void AddDescriptors(CommandLine& program);
 void AddDataset(CommandLine& program);
 void AddBench(CommandLine& program);
 

@@ -4,6 +4,7 @@
 #include <opencv2/core.hpp>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/imaging/codec.h"
@@ -46,9 +47,13 @@ absl::StatusOr<std::string> Row(const Listed& entry, const fs::path& folder,
   };
   const std::string mask =
       entry.masks.empty() ? "" : cell(entry.masks.size() > 1 ? merged : entry.masks[0]);
+  std::string notes;
+  for (const char* column : kNotes) {
+    notes += "," + (entry.notes.contains(column) ? CsvText(entry.notes.at(column)) : "");
+  }
   return absl::StrCat(cell(entry.image), ",", mask, ",", CsvText(entry.source), ",",
                       CsvText(entry.source + "-" + entry.patient), ",", CsvText(entry.split), ",",
-                      CsvText(absl::AsciiStrToLower(entry.label)), "\n");
+                      CsvText(absl::AsciiStrToLower(entry.label)), notes, "\n");
 }
 
 absl::Status Run(const Options& options) {
@@ -65,7 +70,7 @@ absl::Status Run(const Options& options) {
 
   const fs::path folder = fs::absolute(options.out).parent_path();
   RETURN_IF_ERROR(MakeFolder(folder));
-  std::string csv = "image,mask,source,patient,split,label\n";
+  std::string csv = "image,mask,source,patient,split,label," + absl::StrJoin(kNotes, ",") + "\n";
   int count = 0;
   for (const Listing& listing : listings) {
     RETURN_IF_ERROR(listing.status());

@@ -12,7 +12,8 @@ namespace sonofold {
 namespace {
 
 void AddServe(CommandLine& program) {
-  CommandLine command = program.Subcommand("serve", "Serve the gRPC API from this one process");
+  CommandLine command =
+      program.Subcommand("serve", "Serve the gRPC API and the review page from this one process");
   const auto options = std::make_shared<ServerOptions>(ServerOptions{.listen = kDefaultApiAddress});
   const auto engine = std::make_shared<std::string>(nn::kDefaultEngine);
   options->AddFlags(command);
@@ -20,7 +21,7 @@ void AddServe(CommandLine& program) {
   nn::AddEngineFlag(command, *engine);
   command.Examples(
       "  sonofold serve\n"
-      "  sonofold serve --listen 127.0.0.1:6000 --http 127.0.0.1:9464");
+      "  sonofold serve --listen 127.0.0.1:6000 --http 127.0.0.1:8080");
   command.OnRun([options, engine] {
     ASSIGN_OR_RETURN(const auto server, EmbeddedServer::Load(*options, *engine));
     return server->Serve();
@@ -54,11 +55,13 @@ int main(int argc, char** argv) {
                                 "ultrasound. Research software, not a medical device.");
   sonofold::AddSegment(program);
   sonofold::AddClassify(program);
+  sonofold::AddStream(program);
   sonofold::AddInspect(program);
   sonofold::AddServe(program);
   sonofold::AddTrain(program, argc, argv);
   sonofold::AddEvaluate(program);
   sonofold::AddCalibrate(program);
+  sonofold::AddDescriptors(program);
   sonofold::AddDataset(program);
   sonofold::AddBench(program);
   sonofold::AddPhantom(program);

@@ -1,37 +1,15 @@
 #include "tools/cli/outputs.h"
 
-#include <google/protobuf/util/json_util.h>
-
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/imaging/codec.h"
+#include "common/lesion/json.h"
 #include "common/lesion/overlay.h"
 
 namespace sonofold {
 namespace {
-
-absl::StatusOr<std::string> ToJson(const google::protobuf::Message& message, bool indent) {
-  google::protobuf::util::JsonPrintOptions style;
-  style.add_whitespace = indent;
-  style.always_print_fields_with_no_presence = true;
-  style.preserve_proto_field_names = true;
-  std::string json;
-  RETURN_IF_ERROR(google::protobuf::util::MessageToJsonString(message, &json, style));
-  return json;
-}
-
-// Adds "frames" to a JSON object, one a line.
-absl::Status AddFrames(std::span<const v1::FrameResult> frames, std::string& json) {
-  std::vector<std::string> lines;
-  for (const v1::FrameResult& frame : frames) {
-    ASSIGN_OR_RETURN(lines.emplace_back(), ToJson(frame, /*indent=*/false));
-  }
-  json.insert(json.rfind("\n}"),
-              absl::StrCat(",\n \"frames\": [\n  ", absl::StrJoin(lines, ",\n  "), "\n ]"));
-  return absl::OkStatus();
-}
 
 absl::Status WriteDicom(const google::protobuf::RepeatedPtrField<v1::DicomObject>& objects,
                         const std::string& prefix) {
@@ -62,6 +40,10 @@ std::string SummaryLine(const Response& reply) {
   std::string line = reply.outcome() == v1::OUTCOME_LESIONS_FOUND
                          ? absl::StrJoin(reply.lesions(), "; ", AppendLesion)
                          : absl::StrCat(OutcomeText(reply.outcome()), ": ", reply.reason());
+  if (reply.degraded()) {
+    absl::StrAppend(&line, "; DEGRADED, without fold ",
+                    absl::StrJoin(reply.provenance().folds_missing(), ", "));
+  }
   if constexpr (std::is_same_v<Response, v1::ClassifyResponse>) {
     if (reply.has_both_views()) {
       const v1::JointVerdict& joint = reply.both_views();
@@ -88,8 +70,8 @@ absl::Status WriteResults(Response reply, const std::string& prefix,
   RETURN_IF_ERROR(WriteDicom(reply.dicom_objects(), prefix));
   reply.clear_pictures();
   reply.clear_dicom_objects();
-  ASSIGN_OR_RETURN(std::string json, ToJson(reply, /*indent=*/true));
-  if (!frames.empty()) RETURN_IF_ERROR(AddFrames(frames, json));
+  ASSIGN_OR_RETURN(const std::string json,
+                   frames.empty() ? ToJson(reply, /*indent=*/true) : ClipToJson(reply, frames));
   return WriteFile(prefix + ".json", json);
 }
 

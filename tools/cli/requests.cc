@@ -59,6 +59,7 @@ void RequestFlags::AddFlags(CommandLine& command) {
   command.Flag("--vote-threshold", &vote_threshold,
                "The share of folds that must mark a pixel [0.5]");
   command.Flag("--folds", &folds, "Only these vote, such as 0,3,7");
+  command.Flag("--all-folds", &all_folds, "Fail if a fold is down, and take no degraded answer");
   command.Flag("--vote-map", &vote_map, "Also write STEM.votes.png");
   dicom.AddFlags(command);
 }
@@ -87,6 +88,7 @@ absl::StatusOr<Request> RequestFlags::Make() const {
   if (!method.empty()) request.set_method(kMethods.at(method));
   if (vote_threshold) request.mutable_vote()->set_threshold(*vote_threshold);
   request.mutable_vote()->mutable_folds()->Assign(folds.begin(), folds.end());
+  request.mutable_vote()->set_require_all(all_folds);
   *request.mutable_extras() = dicom.extras();
   request.mutable_extras()->set_overlay(true);
   request.mutable_extras()->set_vote_map(vote_map);

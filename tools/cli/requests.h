@@ -21,6 +21,7 @@ struct RequestFlags {
   std::string method;
   std::optional<double> vote_threshold;
   std::vector<int> folds;
+  bool all_folds = false;
   bool vote_map = false;
   DicomKinds dicom;
 

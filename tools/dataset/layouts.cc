@@ -8,6 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "common/base/status.h"
+#include "tools/dataset/manifest.h"
 #include "tools/dataset/table.h"
 
 namespace sonofold {
@@ -21,6 +22,14 @@ const std::set<std::string> kUclmTestPatients = {"CAWI", "CHSP", "ELCO", "KIFO",
                                                  "MENE", "ORPE", "PAGY", "VITR"};
 // The masks of the one do not fit its images, and the other's images are duplicates.
 const std::set<std::string> kUclmDroppedPatients = {"HESN", "CHCO"};
+
+const std::map<std::string, std::string> kBreastNotes = {
+    {kBirads, "birads"},
+    {kHistology, "diagnosis"},
+    {"shape", "shape"},
+    {"margin", "margin"},
+    {"echo_pattern", "echogenicity"},
+    {"posterior_features", "posterior_features"}};
 
 }  // namespace
 
@@ -43,7 +52,9 @@ Listing ListBusBra(const fs::path& folder) {
          .source = "busbra",
          .patient = data.Cell(row, "case"),
          .label = data.Cell(row, "pathology"),
-         .split = test_images.contains(id) ? "test" : "train"});
+         .split = test_images.contains(id) ? "test" : "train",
+         .notes = {{kBirads, data.Cell(row, "birads")},
+                   {kHistology, data.Cell(row, "histology")}}});
   }
   return cases;
 }
@@ -60,7 +71,8 @@ Listing ListBusUclm(const fs::path& folder) {
                      .source = "uclm",
                      .patient = patient,
                      .label = info.Cell(row, "label"),
-                     .split = kUclmTestPatients.contains(patient) ? "test" : "train"});
+                     .split = kUclmTestPatients.contains(patient) ? "test" : "train",
+                     .notes = {{kMarks, info.Cell(row, "marks")}}});
   }
   return cases;
 }
@@ -80,6 +92,10 @@ Listing ListBreast(const fs::path& sheet) {
                                   .patient = data.Cell(row, "caseid"),
                                   .label = data.Cell(row, "classification"),
                                   .split = "external"});
+    for (const auto& [ours, theirs] : kBreastNotes) {
+      const std::string cell = data.Cell(row, theirs);
+      if (cell != "not applicable") entry.notes[ours] = cell;
+    }
     const std::string masks =
         data.Cell(row, "mask_tumor_filename") + "&" + data.Cell(row, "mask_other_filename");
     for (const std::string_view name : absl::StrSplit(masks, '&', absl::SkipWhitespace())) {

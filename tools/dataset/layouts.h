@@ -4,6 +4,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct Listed {
   std::string patient;
   std::string label;
   std::string split;
+  std::map<std::string, std::string> notes;  // By the manifest's column.
 };
 
 using Listing = absl::StatusOr<std::vector<Listed>>;

@@ -1,6 +1,7 @@
 #include "tools/dataset/manifest.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <opencv2/core.hpp>
 
@@ -18,9 +19,9 @@ namespace fs = std::filesystem;
 
 absl::StatusOr<Label> ParseLabel(const std::string& text) {
   const std::string word = absl::AsciiStrToLower(text);
-  if (word == "normal") return Label::kNormal;
-  if (word == "benign") return Label::kBenign;
-  if (word == "malignant") return Label::kMalignant;
+  for (const Label label : {Label::kNormal, Label::kBenign, Label::kMalignant}) {
+    if (word == LabelName(label)) return label;
+  }
   return Invalid("the label is '", text, "'; it must be benign, malignant or normal");
 }
 
@@ -38,6 +39,9 @@ absl::StatusOr<Case> ParseCase(const Table& table, const CsvRow& row, const fs::
              .source = absl::AsciiStrToLower(table.Cell(row, "source")),
              .split = absl::AsciiStrToLower(table.Cell(row, "split"))};
   ASSIGN_OR_RETURN(entry.label, ParseLabel(table.Cell(row, "label")));
+  for (const char* column : kNotes) {
+    entry.notes[column] = absl::AsciiStrToLower(table.Cell(row, column));
+  }
   if (entry.image.empty()) return Invalid("the image is missing");
   if (entry.patient.empty()) return Invalid("the patient is missing");
   if (entry.split.empty() && table.columns.contains("split")) {
@@ -49,9 +53,15 @@ absl::StatusOr<Case> ParseCase(const Table& table, const CsvRow& row, const fs::
 
 }  // namespace
 
+std::string_view LabelName(Label label) {
+  return std::array{"normal", "benign", "malignant"}[static_cast<int>(label)];
+}
+
 absl::StatusOr<std::vector<Case>> ReadManifest(const fs::path& path) {
+  std::vector<std::string> optional = {"source", "split"};
+  optional.insert(optional.end(), kNotes.begin(), kNotes.end());
   ASSIGN_OR_RETURN(const Table table,
-                   ReadTable(path, {"image", "mask", "patient", "label"}, {"source", "split"}));
+                   ReadTable(path, {"image", "mask", "patient", "label"}, optional));
   std::vector<Case> cases;
   std::map<fs::path, int> image_lines;
   std::map<std::string, std::string> patient_splits;

@@ -2,8 +2,10 @@
 
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <opencv2/core/mat.hpp>
 #include <string>
 #include <vector>
@@ -14,6 +16,8 @@ namespace sonofold {
 
 enum class Label : uint8_t { kNormal, kBenign, kMalignant };
 
+std::string_view LabelName(Label label);
+
 struct Case {
   std::string place;  // The manifest and the line, for messages.
   std::filesystem::path image;
@@ -22,7 +26,18 @@ struct Case {
   Label label = Label::kNormal;
   std::string source;  // The data set or site; may be empty.
   std::string split;   // In lower case; empty if the manifest has no such column.
+  std::map<std::string, std::string> notes;  // Its cells in the columns below, in lower case.
 };
+
+// Optional columns that are kept as they are written.
+inline constexpr const char* kBirads = "birads";
+inline constexpr const char* kHistology = "histology";
+inline constexpr const char* kMarks = "marks";
+inline constexpr std::array kDescriptors = {"shape", "margin", "echo_pattern",
+                                            "posterior_features"};
+inline constexpr std::array kNotes = {kBirads,         kHistology,      kMarks,
+                                      kDescriptors[0], kDescriptors[1], kDescriptors[2],
+                                      kDescriptors[3]};
 
 // Reads a manifest as spreadsheets save it. Every failure names the line and the cause.
 absl::StatusOr<std::vector<Case>> ReadManifest(const std::filesystem::path& path);

@@ -40,6 +40,36 @@ double Auc(std::span<const Scored> samples) {
   return wins / static_cast<double>(benign.size() * malignant.size());
 }
 
+Points RocCurve(std::span<const Scored> samples) {
+  const std::vector<double> benign = SortedValues(samples, false);
+  const std::vector<double> malignant = SortedValues(samples, true);
+  const auto share_from = [](const std::vector<double>& values, double threshold) {
+    return static_cast<double>(values.end() - std::ranges::lower_bound(values, threshold)) /
+           static_cast<double>(values.size());
+  };
+  Points points = {{0, 0}};
+  for (const Scored& sample : samples) {
+    points.emplace_back(share_from(benign, sample.value), share_from(malignant, sample.value));
+  }
+  std::ranges::sort(points);
+  return points;
+}
+
+Points CalibrationCurve(std::vector<Scored> samples, size_t parts) {
+  if (samples.size() < parts) return {};
+  std::ranges::stable_sort(samples, {}, &Scored::value);
+  Points points(parts);
+  for (size_t part = 0; part < parts; ++part) {
+    const size_t first = samples.size() * part / parts;
+    const size_t count = samples.size() * (part + 1) / parts - first;
+    for (const Scored& sample : std::span(samples).subspan(first, count)) {
+      points[part].first += sample.value / static_cast<double>(count);
+      points[part].second += sample.malignant ? 1 / static_cast<double>(count) : 0;
+    }
+  }
+  return points;
+}
+
 Calibration FitCalibration(std::span<const Scored> logits) {
   // Platt's softened targets keep the slope finite when the two kinds do not overlap.
   const auto malignant = static_cast<double>(std::ranges::count_if(logits, &Scored::malignant));

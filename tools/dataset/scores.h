@@ -3,6 +3,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "common/bundle/thresholds.h"
 #include "common/lesion/inference.h"
@@ -18,6 +19,14 @@ bool HasBothKinds(std::span<const Scored> samples);
 
 // The chance that a malignant sample is valued above a benign one, a tie counting half.
 double Auc(std::span<const Scored> samples);
+
+using Points = std::vector<std::pair<double, double>>;
+
+// (1 - specificity, sensitivity) at every threshold, from (0, 0) to (1, 1).
+Points RocCurve(std::span<const Scored> samples);
+
+// (mean score, share malignant) in so many equal parts of the samples, from low scores to high.
+Points CalibrationCurve(std::vector<Scored> samples, size_t parts);
 
 // Platt scaling: the logistic regression of the labels on the logits.
 Calibration FitCalibration(std::span<const Scored> logits);

@@ -24,6 +24,7 @@ std::optional<double> Median(std::vector<double> values) {
 
 Summary Summarize(std::span<const CaseResult> results) {
   std::vector<double> dice;
+  std::vector<double> right;
   std::vector<double> caught;
   std::vector<double> cleared;
   std::vector<double> marked;
@@ -36,17 +37,17 @@ Summary Summarize(std::span<const CaseResult> results) {
     const bool malignant = result.label == Label::kMalignant;
     dice.push_back(result.dice);
     scores.push_back({result.score, malignant});
-    (malignant ? caught : cleared).push_back(result.called_malignant == malignant ? 1 : 0);
+    right.push_back(result.called_malignant == malignant ? 1 : 0);
+    (malignant ? caught : cleared).push_back(right.back());
   }
-  return {
-      .images = static_cast<int>(results.size()),
-      .not_assessed = static_cast<int>(std::ranges::count(results, false, &CaseResult::assessed)),
-      .mean_dice = Mean(dice),
-      .median_dice = Median(dice),
-      .auc = HasBothKinds(scores) ? std::optional(Auc(scores)) : std::nullopt,
-      .sensitivity = Mean(caught),
-      .specificity = Mean(cleared),
-      .normals_marked = Mean(marked)};
+  return {.images = static_cast<int>(results.size()),
+          .mean_dice = Mean(dice),
+          .median_dice = Median(dice),
+          .auc = HasBothKinds(scores) ? std::optional(Auc(scores)) : std::nullopt,
+          .accuracy = Mean(right),
+          .sensitivity = Mean(caught),
+          .specificity = Mean(cleared),
+          .normals_marked = Mean(marked)};
 }
 
 }  // namespace sonofold

@@ -32,11 +32,12 @@ absl::Status Run(const Options& options) {
     return absl::AlreadyExistsError(options.out.string() + " already exists; choose a new file");
   }
   RETURN_IF_ERROR(MakeFolder(options.out.parent_path() / "."));
-  ASSIGN_OR_RETURN(const Trial trial, RunTrial(options.trial));
+  ASSIGN_OR_RETURN(const Trial trial, Trial::Open(options.trial));
+  ASSIGN_OR_RETURN(const Findings findings, trial.Run("automatic"));
   ByPatient<Scored> patients;
   int unscored_cancers = 0;
   for (size_t i = 0; i < trial.cases.size(); ++i) {
-    const CaseResult& result = trial.results[i];
+    const CaseResult& result = findings.results[i];
     const bool malignant = result.label == Label::kMalignant;
     if (result.label != Label::kNormal && result.score > 0) {
       patients[trial.cases[i].patient].push_back({result.score, malignant});
@@ -46,7 +47,7 @@ absl::Status Run(const Options& options) {
   }
   ASSIGN_OR_RETURN(model::v1::SiteCalibration calibration, FitOperatingPoints(patients));
   calibration.set_name(options.name.empty() ? options.out.stem().string() : options.name);
-  calibration.set_bundle_digest(trial.model.bundle_digest());
+  calibration.set_bundle_digest(trial.bundle.digest());
   calibration.set_unscored_malignant_images(unscored_cancers);
   RETURN_IF_ERROR(WriteSiteCalibration(options.out, calibration));
   std::cout << Line("High sensitivity", calibration.high_sensitivity())

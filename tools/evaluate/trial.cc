@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <opencv2/core.hpp>
 #include <set>
 
 #include "absl/strings/ascii.h"
 #include "common/base/progress.h"
-#include "common/bundle/bundle.h"
 #include "common/lesion/level_set.h"
 #include "common/lesion/messages.h"
 #include "common/scan/scan.h"
@@ -32,12 +32,7 @@ absl::StatusOr<std::vector<Case>> ChooseCases(const TrialOptions& options) {
   return cases;
 }
 
-absl::Status CheckUnseen(const std::vector<Case>& cases, const TrialOptions& options,
-                         const std::string& digest) {
-  ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(options.client.process.bundle));
-  if (bundle.digest() != digest) {
-    return Invalid("the server has another bundle; give its folder as --bundle");
-  }
+absl::Status CheckUnseen(const std::vector<Case>& cases, const Bundle& bundle) {
   std::set<std::string> seen;
   for (const auto& patient : bundle.manifest().training().patients()) seen.insert(patient.id());
   for (const Case& entry : cases) {
@@ -62,51 +57,24 @@ std::vector<Case> TakeSecondViews(std::vector<Case>& cases) {
   return seconds;
 }
 
-// Adds what the route needs to the request, and returns the mask that the answer should match.
+// Adds the point or mask that the route needs. Returns the lesion that a point means, if there is
+// one.
 absl::StatusOr<cv::Mat> Seed(const std::string& route, const Case& entry,
                              v1::ClassifyRequest& request) {
-  ASSIGN_OR_RETURN(const Scan scan, ReadScan(request.image().data()));
-  ASSIGN_OR_RETURN(cv::Mat truth, ReadTrueMask(entry, scan.image.size()));
   if (route == "vote") request.set_method(v1::METHOD_VOTE);
-  if (scan.areas.empty()) return truth;
+  if (route != "level-set" && route != "click") return cv::Mat();
+  ASSIGN_OR_RETURN(const Scan scan, ReadScan(request.image().data()));
+  ASSIGN_OR_RETURN(const cv::Mat truth, ReadTrueMask(entry, scan.image.size()));
+  if (scan.areas.empty()) return cv::Mat();
   if (route == "level-set") {
     request.set_method(v1::METHOD_LEVEL_SET);
     *request.mutable_mask() = EncodeMask(PublishedSeed(truth, scan.areas[0]));
-  } else if (route == "click") {
-    Random random(1, entry.image.filename().string());
-    const Click click = ChooseClick(truth, scan.areas[0].box, random);
-    *request.mutable_point() = ToMessage(click.point);
-    return click.meant;
+    return cv::Mat();
   }
-  return truth;
-}
-
-absl::StatusOr<CaseResult> Try(const Client& client, const std::string& route, const Case& entry,
-                               const Case* second_view) {
-  v1::ClassifyRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_image(), ReadImage(entry.image));
-  ASSIGN_OR_RETURN(const cv::Mat truth, Seed(route, entry, request));
-  if (second_view != nullptr) {
-    ASSIGN_OR_RETURN(*request.mutable_second_view()->mutable_image(),
-                     ReadImage(second_view->image));
-  }
-  ASSIGN_OR_RETURN(const v1::ClassifyResponse reply, client.Send(std::move(request)));
-  ASSIGN_OR_RETURN(const cv::Mat found, DecodeMask(reply.mask()));
-  CaseResult result{.label = entry.label,
-                    .dice = Dice(found, truth),
-                    .lesions = reply.lesions_size(),
-                    .assessed = reply.outcome() != v1::OUTCOME_NOT_ASSESSED};
-  const auto count = [&](const auto& scored) {
-    result.score = std::max(result.score, scored.malignancy_score());
-    result.called_malignant |= scored.verdict() == v1::VERDICT_POSSIBLY_MALIGNANT;
-  };
-  if (reply.both_views().has_malignancy_score()) {
-    count(reply.both_views());
-  } else {
-    std::ranges::for_each(reply.lesions(), count);
-    std::ranges::for_each(reply.second_view().lesions(), count);
-  }
-  return result;
+  Random random(1, entry.image.filename().string());
+  const Click click = ChooseClick(truth, scan.areas[0].box, random);
+  *request.mutable_point() = ToMessage(click.point);
+  return click.meant;
 }
 
 }  // namespace
@@ -118,25 +86,83 @@ void TrialOptions::AddFlags(CommandLine& command) {
   client.AddFlags(command);
 }
 
-absl::StatusOr<Trial> RunTrial(const TrialOptions& options) {
-  ASSIGN_OR_RETURN(std::vector<Case> cases, ChooseCases(options));
-  const std::vector<Case> seconds =
-      options.route == "two-views" ? TakeSecondViews(cases) : std::vector<Case>();
-  if (cases.empty()) return Invalid("no patient has just two images of one label");
-  ASSIGN_OR_RETURN(const Client client, Client::Open(options.client, Transport::kLoopbackGrpc));
-  RETURN_IF_ERROR(CheckUnseen(cases, options, client.model().bundle_digest()));
+absl::StatusOr<Trial> Trial::Open(const TrialOptions& options) {
+  Trial trial{.threads = std::min(options.client.process.threads, 16)};
+  ASSIGN_OR_RETURN(trial.cases, ChooseCases(options));
+  if (options.route == "two-views") trial.second_views = TakeSecondViews(trial.cases);
+  if (trial.cases.empty()) return Invalid("no patient has just two images of one label");
+  ASSIGN_OR_RETURN(trial.client, Client::Open(options.client, Transport::kLoopbackGrpc));
+  ASSIGN_OR_RETURN(trial.bundle, Bundle::Open(options.client.process.bundle));
+  if (trial.bundle.digest() != trial.client.model().bundle_digest()) {
+    return Invalid("the server has another bundle; give its folder as --bundle");
+  }
+  RETURN_IF_ERROR(CheckUnseen(trial.cases, trial.bundle));
+  return trial;
+}
 
-  std::vector<CaseResult> results(cases.size());
-  Progress progress("images", std::ssize(cases));
-  const int threads = std::min(options.client.process.threads, 16);
-  RETURN_IF_ERROR(ParallelFor(static_cast<int>(cases.size()), threads, [&](int i) {
-    ASSIGN_OR_RETURN(results[i],
-                     About(cases[i].place, Try(client, options.route, cases[i],
-                                               seconds.empty() ? nullptr : &seconds[i])));
+absl::Status Trial::ForEach(const std::string& title,
+                            absl::FunctionRef<absl::Status(int)> work) const {
+  Progress progress(title, std::ssize(cases));
+  return ParallelFor(static_cast<int>(cases.size()), threads, [&](int i) {
+    RETURN_IF_ERROR(About(cases[i].place, work(i)));
     progress.Advance();
     return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<Findings> Trial::Run(const std::string& route) const {
+  Findings findings{std::vector<CaseResult>(cases.size()), std::vector<v1::Mask>(cases.size())};
+  RETURN_IF_ERROR(ForEach(route, [&](int i) {
+    v1::ClassifyRequest request;
+    ASSIGN_OR_RETURN(*request.mutable_image(), ReadImage(cases[i].image));
+    ASSIGN_OR_RETURN(cv::Mat truth, Seed(route, cases[i], request));
+    if (!second_views.empty()) {
+      ASSIGN_OR_RETURN(*request.mutable_second_view()->mutable_image(),
+                       ReadImage(second_views[i].image));
+    }
+    ASSIGN_OR_RETURN(const v1::ClassifyResponse reply, Classify(std::move(request)));
+    if (truth.empty()) {
+      ASSIGN_OR_RETURN(truth,
+                       ReadTrueMask(cases[i], {reply.mask().width(), reply.mask().height()}));
+    }
+    ASSIGN_OR_RETURN(findings.results[i], Judge(reply, cases[i].label, truth));
+    findings.masks[i] = reply.mask();
+    return absl::OkStatus();
   }));
-  return Trial{client.model(), std::move(cases), std::move(results)};
+  return findings;
+}
+
+absl::StatusOr<v1::ClassifyResponse> Trial::Classify(v1::ClassifyRequest request) const {
+  request.mutable_vote()->set_require_all(true);
+  return client.Send(std::move(request));
+}
+
+absl::StatusOr<CaseResult> Judge(const v1::ClassifyResponse& reply, Label label,
+                                 const cv::Mat& truth) {
+  ASSIGN_OR_RETURN(const cv::Mat found, DecodeMask(reply.mask()));
+  const double lesion = cv::countNonZero(truth);
+  const double both = cv::countNonZero(found & truth);
+  CaseResult result{.label = label,
+                    .dice = Dice(found, truth),
+                    .tpf = both / std::max(1.0, lesion),
+                    .fpf = (cv::countNonZero(found) - both) /
+                           std::max(1.0, static_cast<double>(truth.total()) - lesion),
+                    .lesions = reply.lesions_size(),
+                    .assessed = reply.outcome() != v1::OUTCOME_NOT_ASSESSED};
+  for (const Region& region : FindRegions(found)) {
+    if (!cv::hasNonZero(region.pixels & truth(region.box))) ++result.false_lesions;
+  }
+  const auto count = [&](const auto& scored) {
+    result.score = std::max(result.score, scored.malignancy_score());
+    result.called_malignant |= scored.verdict() == v1::VERDICT_POSSIBLY_MALIGNANT;
+  };
+  if (reply.both_views().has_malignancy_score()) {
+    count(reply.both_views());
+  } else {
+    std::ranges::for_each(reply.lesions(), count);
+    std::ranges::for_each(reply.second_view().lesions(), count);
+  }
+  return result;
 }
 
 }  // namespace sonofold

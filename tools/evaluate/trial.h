@@ -1,4 +1,4 @@
-// Labelled images through the API. `evaluate` and `calibrate` both start with this.
+// Labelled images through the API. `evaluate`, `calibrate` and `descriptors` all start with this.
 
 #pragma once
 
@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/bundle/bundle.h"
 #include "tools/cli/client.h"
 #include "tools/dataset/summary.h"
 
@@ -22,13 +23,33 @@ struct TrialOptions {
   void AddFlags(CommandLine& command);
 };
 
-struct Trial {
-  v1::GetModelInfoResponse model;
-  std::vector<Case> cases;
-  std::vector<CaseResult> results;  // One for each.
+// For each case.
+struct Findings {
+  std::vector<CaseResult> results;
+  std::vector<v1::Mask> masks;
 };
 
-// Refuses patients that the bundle trained on, whose figures would flatter it.
-absl::StatusOr<Trial> RunTrial(const TrialOptions& options);
+struct Trial {
+  // Refuses patients that the bundle trained on, whose figures would flatter it.
+  static absl::StatusOr<Trial> Open(const TrialOptions& options);
+
+  // Calls `work` with the index of each case, several at a time, under a progress bar.
+  absl::Status ForEach(const std::string& title, absl::FunctionRef<absl::Status(int)> work) const;
+
+  absl::StatusOr<Findings> Run(const std::string& route) const;
+
+  // Never takes a degraded answer.
+  absl::StatusOr<v1::ClassifyResponse> Classify(v1::ClassifyRequest request) const;
+
+  std::vector<Case> cases;
+  std::vector<Case> second_views;  // One for each case, on that route.
+  Client client;
+  Bundle bundle;
+  int threads = 1;
+};
+
+// What `reply` made of an image whose lesions are `truth`.
+absl::StatusOr<CaseResult> Judge(const v1::ClassifyResponse& reply, Label label,
+                                 const cv::Mat& truth);
 
 }  // namespace sonofold

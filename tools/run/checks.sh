@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # The part of ./run that sets up what checks Sonofold from outside.
 
-# Python packages in .env-checks and, for root, Debian's Orthanc and dciodvfy. For others, the tests
-# that need those two skip.
+# Python packages in .env-checks, Kubernetes tools in .env-deploy and, for root, some of Debian's
+# programs. For others, the tests that need those skip.
 set_up_outside_checks() {
   local requirements=tests/outside/requirements.txt
   if ! cat .env/.stamp "$requirements" | cmp -s - .env-checks/.stamp; then
@@ -12,15 +12,24 @@ set_up_outside_checks() {
     cat .env/.stamp "$requirements" >.env-checks/.stamp
   fi
 
+  environment .env-deploy tools/run/deploy-environment.yml
+
   if ((EUID != 0)) || ! command -v apt-get >/dev/null; then return; fi
-  if [[ -x /usr/sbin/Orthanc && -x /usr/bin/dciodvfy ]]; then return; fi
-  local had_orthanc=false
-  if [[ -x /usr/sbin/Orthanc ]]; then had_orthanc=true; fi
-  echo "Installing Debian's orthanc and dicom3tools"
+  local package
+  local -a missing=()
+  for package in bubblewrap chromium dicom3tools dnsmasq-base fonts-dejavu-core orthanc prometheus; do
+    if ! dpkg-query --show --showformat='${Status}' "$package" 2>/dev/null | grep -q 'ok installed'; then
+      missing+=("$package")
+    fi
+  done
+  if ((${#missing[@]} == 0)); then return; fi
+  echo "Installing Debian's ${missing[*]}"
   apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends orthanc dicom3tools
-  # The tests start their own. The package's would listen on every address.
-  if ! $had_orthanc && [[ -d /run/systemd/system ]]; then systemctl disable --now orthanc; fi
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+  # The tests start their own. The packages' would listen on every address.
+  for package in "${missing[@]}"; do
+    if [[ $package =~ orthanc|prometheus && -d /run/systemd/system ]]; then systemctl disable --now "$package"; fi
+  done
 }
 
 # fuzz SECONDS: what a fuzzer finds is left in build/fuzz, beside its corpus.

@@ -25,7 +25,7 @@ await() {
     fi
     sleep 0.05
   done
-  addresses[$1]=$(sed -n 's/.*ready on //p' "$log")
+  addresses[$1]=$(sed -n 's/.*ready on \([^"]*\).*/\1/p' "$log")
 }
 
 start_cluster() {
@@ -51,7 +51,7 @@ watch_cluster() {
   local name
   for name in "${!pids[@]}"; do
     printf '%-11s pid %-8s %-16s %s\n' "$name" "${pids[$name]}" "${addresses[$name]}" \
-      "$(sed -n 's/.*metrics at //p' "$logs/$name.log")"
+      "$(sed -n 's/.*metrics at \([^"]*\).*/\1/p' "$logs/$name.log")"
   done | sort
   echo "The cluster is ready on $gateway"
   wait "${pids[gateway]}"

@@ -60,6 +60,32 @@ void ChangeFocus(cv::Mat& grey, Random& random) {
   cv::addWeighted(grey, sharpness, blurred, 1 - sharpness, 0, grey);
 }
 
+void AddSpeckle(cv::Mat& grey, Random& random) {
+  const double grain = random.Uniform(1, 2);  // In depth. Speckle is wider than it is deep.
+  cv::Mat gain(cvCeil(grey.rows / grain), cvCeil(grey.cols / grain / random.Uniform(1.5, 3)),
+               CV_32F);
+  cv::RNG(random.engine()()).fill(gain, cv::RNG::NORMAL, 1, random.Uniform(0.05, 0.2));
+  cv::resize(gain, gain, grey.size());
+  cv::multiply(grey, gain, grey, 1, CV_8U);
+}
+
+// Marks are much brighter than their surroundings and, unlike bright tissue, narrow.
+cv::Mat WithoutMarks(const cv::Mat& grey) {
+  cv::Mat around;
+  cv::resize(grey, around, {(grey.cols + 1) / 2, (grey.rows + 1) / 2});
+  cv::medianBlur(around, around, 5);
+  cv::resize(around, around, grey.size());
+  const cv::Mat above = grey - around;
+  cv::Mat narrow;
+  cv::morphologyEx(grey, narrow, cv::MORPH_TOPHAT, cv::Mat::ones(1, 7, CV_8U));
+  cv::Mat marks;
+  cv::dilate((above > 55) & (narrow > 50), marks, cv::Mat::ones(9, 13, CV_8U));
+  cv::dilate(marks & (above > 25), marks, {});
+  cv::Mat result = grey.clone();
+  around.copyTo(result, marks);
+  return result;
+}
+
 void PaintCalipers(cv::Mat& grey, Random& random) {
   const int size = random.Between(7, 15);
   const int thickness = random.Between(1, 2);
@@ -77,7 +103,9 @@ void PaintCalipers(cv::Mat& grey, Random& random) {
 }  // namespace
 
 MaskedScan Augment(const MaskedScan& scan, const model::v1::Augmentation& how, Random& random) {
-  MaskedScan result = Move(scan, how, random);
+  const cv::Mat grey = random.Chance(how.erase_chance()) ? WithoutMarks(scan.grey) : scan.grey;
+  MaskedScan result = Move({grey, scan.mask}, how, random);
+  if (random.Chance(how.speckle_chance())) AddSpeckle(result.grey, random);
   BendGreyCurve(result.grey, Ratio(how.gamma(), random));
   if (random.Chance(how.fade_chance())) FadeWithDepth(result.grey, random);
   if (random.Chance(how.focus_chance())) ChangeFocus(result.grey, random);

@@ -7,9 +7,9 @@
 #include "common/base/status.h"
 #include "common/lesion/crop.h"
 #include "common/lesion/region.h"
-#include "common/nn/graph/mobilenet.h"
 #include "common/nn/torch/torch_network.h"
 #include "tools/train/augment.h"
+#include "tools/train/designs.h"
 
 namespace sonofold {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 // An outline that overlaps the lesion less than this is of something else.
 constexpr double kMinOutlineDice = 0.4;
 constexpr double kContextJitter = 1.15;
-constexpr float kLabelSmoothing = 0.03F;
+constexpr double kLabelSmoothing = 0.03;
 
 // Two masks of an example's largest lesion.
 struct LesionMasks {
@@ -38,17 +38,52 @@ LesionMasks ChooseMasks(const Example& example, const cv::Mat& outlines) {
 }
 
 // The largest, because augmenting can mirror part of a second copy in.
-cv::Mat CropLargest(const MaskedScan& scan, int side, double context) {
-  return MakeCrop(scan.grey, {{{}, scan.grey.size()}}, FindRegions(scan.mask).at(0), side, context);
+cv::Mat CropLargest(const MaskedScan& scan, const CropStyle& style) {
+  return MakeCrop(scan.grey, {{{}, scan.grey.size()}}, FindRegions(scan.mask).at(0), style);
 }
 
-Job DiagnosisJob(const Run& run, const nn::Graph& graph, const std::vector<LesionMasks>& masks,
-                 Share share) {
+CropStyle Vary(CropStyle style, double margin_step, Random& random) {
+  if (style.published()) {
+    style.margin += random.Between(-1, 1) * margin_step;
+  } else {
+    style.context =
+        std::max(1.0, style.context * random.LogUniform(1 / kContextJitter, kContextJitter));
+  }
+  return style;
+}
+
+float Target(const Example& example, double birads_share) {
+  const double label = example.label == Label::kMalignant ? 1 - kLabelSmoothing : kLabelSmoothing;
+  static const std::map<std::string, double> kSuspicion = {
+      {"2", 0}, {"3", 0.15}, {"4a", 0.4}, {"4", 0.6}, {"4b", 0.6}, {"4c", 0.8}, {"5", 1}};
+  const auto category = kSuspicion.find(example.birads);
+  return static_cast<float>(
+      category == kSuspicion.end() ? label : std::lerp(label, category->second, birads_share));
+}
+
+// A batch of one for each lesion that `share` holds out.
+std::vector<nn::Batch> HeldOutCrops(const Run& run, const std::vector<LesionMasks>& masks,
+                                    Share share) {
+  std::vector<nn::Batch> crops;
+  for (size_t i = 0; i < masks.size(); ++i) {
+    const Example& example = run.examples.all[i];
+    if (masks[i].truth.empty() || !share.HoldsOut(example)) continue;
+    const cv::Mat crop =
+        CropLargest({example.scan.grey, masks[i].outline}, CropStyleOf(run.recipe));
+    crops.push_back(
+        {{crop.datastart, crop.dataend}, {example.label == Label::kMalignant ? 1.0F : 0.0F}});
+  }
+  return crops;
+}
+
+Job DiagnosisJob(const Run& run, const std::vector<LesionMasks>& masks, Share share) {
   const model::v1::ClassifierRecipe& recipe = run.recipe.classifier();
   Job job{.name = absl::StrCat("classifier-", share.index),
-          .graph = graph,
+          .graph = ClassifierGraph(run.recipe),
           .task = nn::Task::kDiagnose,
-          .schedule = recipe.member()};
+          .schedule = recipe.member(),
+          .validation = HeldOutCrops(run, masks, share)};
+  if (!run.inherited.classifiers.empty()) job.start = &run.inherited.classifiers[share.index];
   for (int i = 0; i < std::ssize(masks); ++i) {
     if (!masks[i].truth.empty() && !share.HoldsOut(run.examples.all[i])) job.examples.push_back(i);
   }
@@ -56,30 +91,16 @@ Job DiagnosisJob(const Run& run, const nn::Graph& graph, const std::vector<Lesio
     const Example& example = run.examples.all[index];
     const MaskedScan plain{example.scan.grey,
                            random.Chance(0.5) ? masks[index].truth : masks[index].outline};
-    const double context =
-        std::max(1.0, recipe.context() * random.LogUniform(1 / kContextJitter, kContextJitter));
+    const CropStyle style = Vary(CropStyleOf(run.recipe), recipe.margin_step(), random);
     MaskedScan scan = Augment(plain, recipe.member().augmentation(), random);
     if (!cv::hasNonZero(scan.mask)) scan = plain;  // The lesion was moved out.
-    const cv::Mat crop = CropLargest(scan, recipe.member().side(), context);
+    const cv::Mat crop = CropLargest(scan, style);
     batch.inputs.insert(batch.inputs.end(), crop.datastart, crop.dataend);
-    batch.targets.push_back(example.label == Label::kMalignant ? 1 - kLabelSmoothing
-                                                               : kLabelSmoothing);
+    batch.targets.push_back(style.published()
+                                ? static_cast<float>(example.label == Label::kMalignant)
+                                : Target(example, recipe.birads_share()));
   };
   return job;
-}
-
-std::vector<Scored> HeldOutLogits(const Run& run, const nn::Network& network,
-                                  const std::vector<LesionMasks>& masks, Share share) {
-  const model::v1::ClassifierRecipe& recipe = run.recipe.classifier();
-  std::vector<Scored> logits;
-  for (size_t i = 0; i < masks.size(); ++i) {
-    const Example& example = run.examples.all[i];
-    if (masks[i].truth.empty() || !share.HoldsOut(example)) continue;
-    const cv::Mat crop = CropLargest({example.scan.grey, masks[i].outline}, recipe.member().side(),
-                                     recipe.context());
-    logits.push_back({MalignancyLogit(network, BytesOf(crop)), example.label == Label::kMalignant});
-  }
-  return logits;
 }
 
 }  // namespace
@@ -88,20 +109,26 @@ absl::StatusOr<TrainedClassifiers> TrainClassifiers(const Run& run,
                                                     const std::vector<cv::Mat>& outlines) {
   const model::v1::ClassifierRecipe& recipe = run.recipe.classifier();
   std::vector<LesionMasks> masks;
-  std::ranges::transform(run.examples.all, outlines, std::back_inserter(masks), ChooseMasks);
+  const bool true_masks_only = CropStyleOf(run.recipe).published();
+  std::ranges::transform(run.examples.all,
+                         true_masks_only ? std::vector<cv::Mat>(outlines.size()) : outlines,
+                         std::back_inserter(masks), ChooseMasks);
   const std::vector<int> wanted = run.Wanted("classifier", recipe.members());
 
-  TrainedClassifiers trained{
-      .graph = nn::MobileClassifier(recipe.member().side(), run.recipe.width()),
-      .weights = std::vector<nn::Weights>(recipe.members())};
+  TrainedClassifiers trained{.graph = ClassifierGraph(run.recipe),
+                             .weights = std::vector<nn::Weights>(recipe.members())};
   std::vector<std::vector<Scored>> logits(wanted.size());
   Progress progress("classifiers", std::ssize(wanted) * recipe.member().steps());
   RETURN_IF_ERROR(ParallelFor(static_cast<int>(wanted.size()), run.threads, [&](int turn) {
-    const Share share{wanted[turn], recipe.members()};
-    const Job job = DiagnosisJob(run, trained.graph, masks, share);
+    const Share share{wanted[turn],
+                      recipe.members() > 1 ? recipe.members() : run.recipe.segmenter().folds()};
+    const Job job = DiagnosisJob(run, masks, share);
     nn::Weights& weights = trained.weights[share.index];
     ASSIGN_OR_RETURN(weights, Train(run, job, progress));
-    logits[turn] = HeldOutLogits(run, *nn::MakeTorchNetwork(job.graph, weights), masks, share);
+    const auto network = nn::MakeTorchNetwork(job.graph, weights);
+    for (const nn::Batch& crop : job.validation) {
+      logits[turn].push_back({MalignancyLogit(*network, crop.inputs), crop.targets[0] == 1});
+    }
     if (HasBothKinds(logits[turn])) {
       progress.Print(absl::StrFormat("%s: AUC %.4f on %d held-out lesions", job.name,
                                      Auc(logits[turn]), logits[turn].size()));

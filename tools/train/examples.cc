@@ -48,8 +48,8 @@ std::string Digest(const Example& example) {
 
 }  // namespace
 
-absl::StatusOr<std::map<std::string, int>> SplitByPatient(const std::vector<Case>& cases, int folds,
-                                                          uint32_t seed) {
+absl::StatusOr<PatientFolds> SplitByPatient(const std::vector<Case>& cases, int folds,
+                                            uint32_t seed, PatientFolds settled) {
   std::map<std::string, LabelCounts> counts;
   for (const Case& entry : cases) ++counts[entry.patient][static_cast<int>(entry.label)];
   if (std::ssize(counts) < folds) {
@@ -63,30 +63,25 @@ absl::StatusOr<std::map<std::string, int>> SplitByPatient(const std::vector<Case
   std::ranges::stable_sort(patients, std::greater(),
                            [&](const auto& patient) { return total(patient.second); });
   std::vector<LabelCounts> held(folds);
-  std::map<std::string, int> patient_folds;
   for (const auto& [patient, own] : patients) {
-    const auto fold = std::ranges::min_element(held, {}, [&](const LabelCounts& has) {
+    const auto emptiest = std::ranges::min_element(held, {}, [&](const LabelCounts& has) {
       return std::pair(std::inner_product(own.begin(), own.end(), has.begin(), 0), total(has));
     });
-    std::ranges::transform(*fold, own, fold->begin(), std::plus());
-    patient_folds[patient] = static_cast<int>(fold - held.begin());
+    LabelCounts& fold = held[settled.emplace(patient, emptiest - held.begin()).first->second];
+    std::ranges::transform(fold, own, fold.begin(), std::plus());
   }
-  return patient_folds;
+  return settled;
 }
 
-absl::StatusOr<Examples> LoadExamples(std::vector<Case> cases, int folds, uint32_t seed,
+absl::StatusOr<Examples> LoadExamples(const std::vector<Case>& cases, PatientFolds patient_folds,
                                       int threads) {
-  std::erase_if(cases,
-                [](const Case& entry) { return !entry.split.empty() && entry.split != "train"; });
-  Examples examples{.all = std::vector<Example>(cases.size())};
-  ASSIGN_OR_RETURN(examples.patient_folds, SplitByPatient(cases, folds, seed));
+  Examples examples{.all = std::vector<Example>(cases.size()),
+                    .patient_folds = std::move(patient_folds)};
   Progress progress("reading", std::ssize(cases));
-  progress.Print(absl::StrCat("Training on ", cases.size(), " images of ",
-                              examples.patient_folds.size(), " patients"));
   RETURN_IF_ERROR(ParallelFor(static_cast<int>(cases.size()), threads, [&](int i) -> absl::Status {
     ASSIGN_OR_RETURN(const MaskedScan scan, About(cases[i].place, LoadScan(cases[i])));
     examples.all[i] = {scan, cases[i].label, examples.patient_folds.at(cases[i].patient),
-                       cases[i].source};
+                       cases[i].source, cases[i].notes.at(kBirads)};
     progress.Advance();
     return absl::OkStatus();
   }));

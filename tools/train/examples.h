@@ -24,20 +24,24 @@ struct Example {
   Label label = Label::kNormal;
   int fold = 0;  // The fold that holds this patient out.
   std::string source;
+  std::string birads;
 };
+
+using PatientFolds = std::map<std::string, int>;
 
 struct Examples {
   std::vector<Example> all;
-  std::map<std::string, int> patient_folds;
+  PatientFolds patient_folds;
   std::string digest;  // Changes if any pixel, label or fold does.
 };
 
-// Deals whole patients into folds, evening out each fold's images of each label.
-absl::StatusOr<std::map<std::string, int>> SplitByPatient(const std::vector<Case>& cases, int folds,
-                                                          uint32_t seed);
+// Deals whole patients into folds, evening out each fold's images of each label. Those who
+// are `settled` keep their folds, and stay in the result even if they have no case.
+absl::StatusOr<PatientFolds> SplitByPatient(const std::vector<Case>& cases, int folds,
+                                            uint32_t seed, PatientFolds settled = {});
 
-// Loads the cases of the "train" split, or all if they have no splits.
-absl::StatusOr<Examples> LoadExamples(std::vector<Case> cases, int folds, uint32_t seed,
+// Every case's patient must have a fold.
+absl::StatusOr<Examples> LoadExamples(const std::vector<Case>& cases, PatientFolds patient_folds,
                                       int threads);
 
 }  // namespace sonofold

@@ -9,9 +9,9 @@
 #include "common/lesion/inference.h"
 #include "common/lesion/region.h"
 #include "common/lesion/vote.h"
-#include "common/nn/graph/mobilenet.h"
 #include "common/nn/torch/torch_network.h"
 #include "tools/train/augment.h"
+#include "tools/train/designs.h"
 #include "tools/train/recipe.h"
 #include "tools/train/validation.h"
 
@@ -24,9 +24,10 @@ Transform View(const Run& run, const cv::Mat& grey, int side) {
 
 Job OutlineJob(const Run& run, std::string name, const model::v1::Schedule& schedule, Share share) {
   Job job{.name = std::move(name),
-          .graph = nn::MobileUnet(schedule.side(), run.recipe.width()),
+          .graph = FoldGraph(run.recipe, schedule.side()),
           .task = nn::Task::kOutline,
           .schedule = schedule,
+          .random_start = FoldStart(run.recipe),
           .examples = share.TrainedOn(run.examples)};
   job.sample = [&run, &schedule](int example, Random& random, nn::Batch& batch) {
     const MaskedScan scan =
@@ -67,7 +68,10 @@ std::vector<int> Needed(const Run& run, std::span<const model::v1::SharedStage> 
   const auto need = [&](const std::string& kind, int count) {
     for (const int i : run.Wanted(kind, count)) needed.insert(i % stages[0].networks());
   };
-  for (const model::v1::SharedStage& stage : stages) need(stage.name(), stage.networks());
+  for (const model::v1::SharedStage& stage : stages.first(stages.size() - 1)) {
+    need(stage.name(), stage.networks());
+  }
+  need("fold", VoterCount(run.recipe.segmenter()));
   need("point", run.recipe.point_network().members());
   return {needed.begin(), needed.end()};
 }
@@ -77,7 +81,7 @@ absl::StatusOr<TrainedFolds> TrainStage(const Run& run, const model::v1::SharedS
                                         const std::vector<int>& wanted,
                                         const std::vector<nn::Weights>& starts) {
   const model::v1::Schedule& schedule = stage.schedule();
-  TrainedFolds trained{.graph = nn::MobileUnet(schedule.side(), run.recipe.width()),
+  TrainedFolds trained{.graph = FoldGraph(run.recipe, schedule.side()),
                        .weights = std::vector<nn::Weights>(stage.networks()),
                        .outlines = std::vector<cv::Mat>(run.examples.all.size())};
   Progress progress(stage.name(), std::ssize(wanted) * schedule.steps());
@@ -103,11 +107,12 @@ absl::StatusOr<TrainedFolds> TrainStage(const Run& run, const model::v1::SharedS
 
 absl::StatusOr<TrainedFolds> TrainFolds(const Run& run) {
   const std::vector<model::v1::SharedStage> stages = SegmenterStages(run.recipe.segmenter());
-  TrainedFolds trained;
+  TrainedFolds trained{.weights = run.inherited.folds};
   for (size_t i = 0; i < stages.size(); ++i) {
     const std::vector<int> needed = Needed(run, std::span(stages).subspan(i));
     ASSIGN_OR_RETURN(trained, TrainStage(run, stages[i], needed, trained.weights));
   }
+  trained.weights.resize(VoterCount(run.recipe.segmenter()));
   return trained;
 }
 

@@ -1,6 +1,7 @@
 #include "tools/train/job.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "absl/strings/str_format.h"
 #include "common/base/sha256.h"
@@ -16,14 +17,31 @@ namespace {
 
 constexpr int kCalibrationImages = 128;
 
+// The job's examples, with those of the smaller sources' lesions repeated.
+std::vector<int> Epoch(const Run& run, const Job& job) {
+  std::map<std::string, int> lesions;
+  for (const int i : job.examples) {
+    lesions[run.examples.all[i].source] += run.examples.all[i].label == Label::kNormal ? 0 : 1;
+  }
+  const int most = std::ranges::max(std::views::values(lesions));
+  std::vector<int> epoch;
+  for (const int i : job.examples) {
+    const Example& example = run.examples.all[i];
+    const int wanted = example.label == Label::kNormal ? 1 : most / lesions[example.source];
+    epoch.insert(epoch.end(), std::clamp(job.schedule.source_repeats(), 1, wanted), i);
+  }
+  return epoch;
+}
+
 // Draws images `first` to `first + count` of the job's endless sequence of shuffled epochs.
 nn::Batch Draw(const Run& run, const Job& job, int64_t first, int count) {
   nn::Batch batch;
+  const std::vector<int> examples = Epoch(run, job);
   std::vector<int> order;
   for (int64_t i = first; i < first + count; ++i) {
-    const auto [epoch, place] = std::div(i, std::ssize(job.examples));
+    const auto [epoch, place] = std::div(i, std::ssize(examples));
     if (order.empty() || place == 0) {
-      order = job.examples;
+      order = examples;
       std::ranges::shuffle(order, Random(run.seed, job.name + " order", epoch).engine());
     }
     Random random(run.seed, job.name + " sample", i);
@@ -34,8 +52,10 @@ nn::Batch Draw(const Run& run, const Job& job, int64_t first, int count) {
 
 absl::StatusOr<nn::Weights> StartingWeights(const Run& run, const Job& job) {
   if (job.start != nullptr) return *job.start;
+  if (job.schedule.steps() == 0) return Invalid(job.name, " has no steps, and nothing to keep");
   Random random(run.seed, job.name + " weights");
-  ASSIGN_OR_RETURN(nn::Weights weights, nn::RandomWeights(job.graph, random));
+  ASSIGN_OR_RETURN(nn::Weights weights, nn::RandomWeights(job.graph, random, job.random_start));
+  if (!nn::IsQuantizable(job.graph)) return weights;  // A published network starts as published.
   // Starting undecided spares the encoder large, meaningless gradients.
   for (float& value : weights.at(job.graph.layers.back().name + nn::kKernel).values) value *= 0.1F;
   if (job.task == nn::Task::kOutline) {
@@ -45,6 +65,11 @@ absl::StatusOr<nn::Weights> StartingWeights(const Run& run, const Job& job) {
     RETURN_IF_ERROR(About("--pretrained", nn::ImportImageNet(job.graph, run.pretrained, weights)));
   }
   return weights;
+}
+
+nn::Descent DescentOf(model::v1::Optimizer optimizer) {
+  if (optimizer == model::v1::OPTIMIZER_RMSPROP) return nn::Descent::kRmsProp;
+  return optimizer == model::v1::OPTIMIZER_SGD ? nn::Descent::kSgd : nn::Descent::kAdamW;
 }
 
 std::filesystem::path CheckpointPath(const Run& run, const Job& job, const nn::Weights& start) {
@@ -90,11 +115,18 @@ absl::StatusOr<nn::Weights> Train(const Run& run, const Job& job, Progress& prog
   const nn::FitOptions options{
       .task = job.task,
       .steps = job.schedule.steps(),
+      .descent = DescentOf(job.schedule.optimizer()),
       .learning_rate = job.schedule.learning_rate(),
+      .momentum = job.schedule.momentum(),
+      .decay_power = job.schedule.decay_power(),
       .weight_decay = job.schedule.weight_decay(),
       .frozen_layers = job.schedule.frozen_layers(),
       .normal_leniency = job.schedule.normal_leniency(),
+      .entropy_weight = job.schedule.loss() == model::v1::LOSS_DICE ? 0.0 : 1.0,
+      .dice_weight = job.schedule.loss() == model::v1::LOSS_CROSS_ENTROPY ? 0.0 : 1.0,
       .device = run.device,
+      .snapshots = job.validation.empty() ? 0 : job.schedule.snapshots(),
+      .validation = job.validation,
       .checkpoint = CheckpointPath(run, job, start),
       .batch = [&](int step) { return Draw(run, job, int64_t{step} * batch, batch); },
       .on_step =
@@ -106,7 +138,9 @@ absl::StatusOr<nn::Weights> Train(const Run& run, const Job& job, Progress& prog
   if (done > 0) progress.Print(absl::StrCat(job.name, ": resuming after step ", done));
   progress.Skip(done);
   ASSIGN_OR_RETURN(nn::Weights weights, About(job.name, nn::Fit(job.graph, start, options)));
-  nn::Calibrate(job.graph, Draw(run, job, 0, kCalibrationImages).inputs, weights);
+  if (nn::IsQuantizable(job.graph)) {
+    nn::Calibrate(job.graph, Draw(run, job, 0, kCalibrationImages).inputs, weights);
+  }
   return weights;
 }
 

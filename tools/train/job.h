@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "common/base/progress.h"
 #include "common/base/random.h"
+#include "common/bundle/bundle.h"
 #include "common/nn/torch/fit.h"
 #include "sonofold/model/v1/recipe.pb.h"
 #include "tools/train/examples.h"
@@ -21,7 +22,9 @@ namespace sonofold {
 struct Run {
   model::v1::Recipe recipe;
   Examples examples;
-  nn::Weights pretrained;  // Empty for a random start.
+  nn::Weights pretrained;   // Empty for a random start.
+  Bundle parent;            // That training starts from, if any.
+  BundleWeights inherited;  // The parts of that which it continues.
   uint32_t seed = 0;
   std::string device;
   std::filesystem::path checkpoints;
@@ -48,7 +51,9 @@ struct Job {
   nn::Task task = nn::Task::kOutline;
   model::v1::Schedule schedule;
   const nn::Weights* start = nullptr;  // Null for the run's pretrained or random weights.
-  std::vector<int> examples;           // Indices of those to learn from.
+  nn::Start random_start = nn::Start::kHeUniform;
+  std::vector<nn::Batch> validation;  // For a schedule with snapshots.
+  std::vector<int> examples;          // Indices of those to learn from.
   // Appends a random variation of one example to the batch.
   std::function<void(int example, Random& random, nn::Batch& batch)> sample;
 };

@@ -28,7 +28,10 @@ int main(int argc, char** argv) {
       "A CSV file with the columns image, mask, patient, label and, optionally, split");
   command.Required("--out", &options.out, "The bundle's folder, which must be new");
   command.Flag("--recipe", &options.recipe, "The networks and their schedules");
+  command.Flag("--amend", &options.amendments,
+               "Files of settings that replace the recipe's, in turn");
   command.Flag("--pretrained", &options.pretrained, "The encoder that the recipe names");
+  command.Flag("--from", &options.from, "A bundle to fine-tune, in place of a fresh start");
   command.Flag("--checkpoints", &options.checkpoints, "Their folder [OUT.checkpoints]");
   command.Flag("--device", &options.device, "cpu, cuda or cuda:N");
   command.Flag("--seed", &options.seed, "Of every random choice");

@@ -11,6 +11,7 @@
 #include "common/nn/torch/torch_network.h"
 #include "tools/dataset/click.h"
 #include "tools/train/clicks.h"
+#include "tools/train/designs.h"
 #include "tools/train/validation.h"
 
 namespace sonofold {
@@ -82,17 +83,19 @@ absl::StatusOr<TrainedPointNetworks> TrainPointNetworks(const Run& run, const Tr
   const model::v1::PointNetworkRecipe& recipe = run.recipe.point_network();
   const std::vector<int> wanted = run.Wanted("point", recipe.members());
   if (wanted.empty()) return TrainedPointNetworks();
-  TrainedPointNetworks trained{
-      .graph = nn::MobilePointNetwork(recipe.member().side(), run.recipe.width()),
-      .weights = std::vector<nn::Weights>(recipe.members())};
+  TrainedPointNetworks trained{.graph = PointGraph(run.recipe),
+                               .weights = std::vector<nn::Weights>(recipe.members())};
   Progress progress("point networks", std::ssize(wanted) * recipe.member().steps());
   RETURN_IF_ERROR(ParallelFor(static_cast<int>(wanted.size()), run.threads, [&](int turn) {
     const Share share{wanted[turn], run.recipe.segmenter().folds()};
     Job job = PointJob(run, trained.graph, share);
     Random random(run.seed, job.name + " weights");
     ASSIGN_OR_RETURN(nn::Weights start, nn::RandomWeights(job.graph, random));
-    nn::ImportFold(job.graph, folds.weights[share.index], start);
-    job.start = &start;
+    const bool alike = run.recipe.segmenter().design() == model::v1::SEGMENTER_DESIGN_UNSPECIFIED;
+    if (alike) nn::ImportFold(job.graph, folds.weights[share.index], start);
+    const std::vector<nn::Weights>& inherited = run.inherited.point_networks;
+    if (alike) job.start = &start;
+    if (!inherited.empty()) job.start = &inherited[share.index];
     ASSIGN_OR_RETURN(trained.weights[share.index], Train(run, job, progress));
     Validate(run, job, share, trained.weights[share.index], folds.outlines, progress);
     return absl::OkStatus();

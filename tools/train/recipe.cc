@@ -36,16 +36,36 @@ absl::Status CheckBounds(std::initializer_list<Bounds> settings) {
   return absl::OkStatus();
 }
 
-absl::Status CheckSchedule(const pb::Schedule& schedule) {
-  if (schedule.side() % 32 != 0) return Invalid("side must be a multiple of 32");
+// The sides that a design takes. These are a MobileNet's.
+struct Sides {
+  int multiple = 32;
+  int remainder = 0;
+};
+
+Sides SidesOf(const pb::SegmenterRecipe& segmenter) {
+  if (segmenter.design() == pb::SEGMENTER_DESIGN_UNSPECIFIED) return {};
+  return {16, segmenter.design() == pb::SEGMENTER_DESIGN_ORIGINAL_UNET ? 4 : 0};
+}
+
+absl::Status CheckSchedule(const pb::Schedule& schedule, Sides sides) {
+  if (schedule.side() % sides.multiple != sides.remainder) {
+    return Invalid("side must be ",
+                   sides.remainder == 0 ? "" : absl::StrCat(sides.remainder, " more than "),
+                   "a multiple of ", sides.multiple);
+  }
+  const bool batch_norm = sides.multiple == Sides().multiple;
   const pb::Augmentation& how = schedule.augmentation();
   return CheckBounds({{"side", 1.0 * schedule.side(), 32, 1024},
-                      {"steps", 1.0 * schedule.steps(), 1, 1e7},
-                      {"batch", 1.0 * schedule.batch(), 2, 1024},
+                      {"steps", 1.0 * schedule.steps(), 0, 1e7},
+                      {"batch", 1.0 * schedule.batch(), batch_norm ? 2.0 : 1.0, 1024},
+                      {"momentum", schedule.momentum(), 0, 0.999},
+                      {"decay_power", schedule.decay_power(), 0, 10},
+                      {"snapshots", 1.0 * schedule.snapshots(), 0, 1000},
                       {"learning_rate", schedule.learning_rate(), 1e-9, 1},
                       {"weight_decay", schedule.weight_decay(), 0, 1},
                       {"frozen_layers", 1.0 * schedule.frozen_layers(), 0, 44},
                       {"normal_leniency", schedule.normal_leniency(), 0, 1},
+                      {"source_repeats", 1.0 * schedule.source_repeats(), 0, 100},
                       {"zoom_out", how.zoom_out(), 0, 0.8},
                       {"zoom_in", how.zoom_in(), 0, 3},
                       {"stretch", how.stretch(), 0, 1},
@@ -53,7 +73,9 @@ absl::Status CheckSchedule(const pb::Schedule& schedule) {
                       {"gamma", how.gamma(), 0, 3},
                       {"fade_chance", how.fade_chance(), 0, 1},
                       {"focus_chance", how.focus_chance(), 0, 1},
-                      {"caliper_chance", how.caliper_chance(), 0, 1}});
+                      {"caliper_chance", how.caliper_chance(), 0, 1},
+                      {"erase_chance", how.erase_chance(), 0, 1},
+                      {"speckle_chance", how.speckle_chance(), 0, 1}});
 }
 
 absl::Status CheckSharedStages(const pb::SegmenterRecipe& segmenter) {
@@ -69,45 +91,75 @@ absl::Status CheckSharedStages(const pb::SegmenterRecipe& segmenter) {
     if (stage.networks() % std::exchange(before, stage.networks()) != 0) {
       return Invalid(stage.name(), ": networks must be a multiple of the stage before's");
     }
-    RETURN_IF_ERROR(About(stage.name(), CheckSchedule(stage.schedule())));
+    RETURN_IF_ERROR(About(stage.name(), CheckSchedule(stage.schedule(), SidesOf(segmenter))));
   }
   return absl::OkStatus();
 }
 
+absl::Status CheckSegmenter(const pb::SegmenterRecipe& segmenter) {
+  const bool published = segmenter.design() != pb::SEGMENTER_DESIGN_UNSPECIFIED;
+  RETURN_IF_ERROR(CheckBounds(
+      {{"segmenter.folds", 1.0 * segmenter.folds(), 2, kMaxFolds},
+       {"segmenter.networks", 1.0 * segmenter.networks(), 0, 1.0 * segmenter.folds()},
+       {"segmenter.published_width", segmenter.published_width(), published ? 0.01 : 0, 2},
+       {"segmenter.max_stretch", segmenter.max_stretch(), 1, 8},
+       {"segmenter.min_lesion_share", segmenter.min_lesion_share(), 0, 1}}));
+  RETURN_IF_ERROR(About("segmenter.shared", CheckSharedStages(segmenter)));
+  return About("segmenter.fold", CheckSchedule(segmenter.fold(), SidesOf(segmenter)));
+}
+
+absl::Status CheckClassifier(const pb::ClassifierRecipe& classifier, double folds) {
+  const bool published = classifier.design() != pb::CLASSIFIER_DESIGN_UNSPECIFIED;
+  const double low = classifier.high_sensitivity_threshold();
+  RETURN_IF_ERROR(CheckBounds(
+      {{"classifier.members", 1.0 * classifier.members(), 1, folds},
+       {"classifier.context", classifier.context(), published ? 0.0 : 1.0, 8},
+       {"classifier.published_width", classifier.published_width(), published ? 0.01 : 0, 2},
+       {"classifier.margin", classifier.margin(), 0, 200},
+       {"classifier.margin_step", classifier.margin_step(), 0, classifier.margin()},
+       {"classifier.high_sensitivity_threshold", low, 0, 1},
+       {"classifier.high_specificity_threshold", classifier.high_specificity_threshold(), low,
+        low > 0 ? 1.0 : 0.0},
+       {"classifier.birads_share", classifier.birads_share(), 0, 1}}));
+  return About("classifier.member",
+               CheckSchedule(classifier.member(), published ? Sides{1, 0} : Sides()));
+}
+
 absl::Status CheckRecipe(const pb::Recipe& recipe) {
-  const pb::SegmenterRecipe& segmenter = recipe.segmenter();
-  const pb::ClassifierRecipe& classifier = recipe.classifier();
-  const double folds = segmenter.folds();
-  RETURN_IF_ERROR(CheckBounds({{"width", recipe.width(), 0.05, 4},
-                               {"segmenter.folds", folds, 2, kMaxFolds},
-                               {"segmenter.max_stretch", segmenter.max_stretch(), 1, 8},
-                               {"segmenter.min_lesion_share", segmenter.min_lesion_share(), 0, 1},
-                               {"classifier.members", 1.0 * classifier.members(), 2, folds},
-                               {"classifier.context", classifier.context(), 1, 8}}));
+  RETURN_IF_ERROR(CheckBounds({{"width", recipe.width(), 0.05, 4}}));
   if (!recipe.pretrained().empty() && recipe.width() != 1) {
     return Invalid("width must be 1 with a pretrained encoder");
   }
-  RETURN_IF_ERROR(About("segmenter.shared", CheckSharedStages(segmenter)));
-  RETURN_IF_ERROR(About("segmenter.fold", CheckSchedule(segmenter.fold())));
+  RETURN_IF_ERROR(CheckSegmenter(recipe.segmenter()));
   if (recipe.has_point_network()) {
     const pb::PointNetworkRecipe& point = recipe.point_network();
-    RETURN_IF_ERROR(CheckBounds({{"point_network.members", 1.0 * point.members(), 1, folds},
-                                 {"point_network.context", point.context(), 1, 8}}));
-    RETURN_IF_ERROR(About("point_network.member", CheckSchedule(point.member())));
+    RETURN_IF_ERROR(CheckBounds(
+        {{"point_network.members", 1.0 * point.members(), 1, 1.0 * VoterCount(recipe.segmenter())},
+         {"point_network.context", point.context(), 1, 8}}));
+    RETURN_IF_ERROR(About("point_network.member", CheckSchedule(point.member(), Sides())));
   }
-  return About("classifier.member", CheckSchedule(classifier.member()));
+  return CheckClassifier(recipe.classifier(), recipe.segmenter().folds());
 }
 
 }  // namespace
 
-absl::StatusOr<pb::Recipe> ReadRecipe(const std::filesystem::path& path) {
-  ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
-  FirstError errors;
-  google::protobuf::TextFormat::Parser parser;
-  parser.RecordErrorsTo(&errors);
+absl::StatusOr<pb::Recipe> ReadRecipe(const std::filesystem::path& path,
+                                      const std::vector<std::filesystem::path>& amendments) {
   pb::Recipe recipe;
-  const bool parsed = parser.ParseFromString(text, &recipe);
-  RETURN_IF_ERROR(About(path.string(), parsed ? CheckRecipe(recipe) : errors.status));
+  std::vector<std::filesystem::path> files = amendments;
+  files.insert(files.begin(), path);
+  for (const std::filesystem::path& file : files) {
+    ASSIGN_OR_RETURN(const std::string text, ReadTextFile(file));
+    FirstError errors;
+    google::protobuf::TextFormat::Parser parser;
+    parser.RecordErrorsTo(&errors);
+    // Only parsing refuses a setting that is given twice.
+    if (pb::Recipe alone; !parser.ParseFromString(text, &alone)) {
+      return About(file.string(), errors.status);
+    }
+    parser.MergeFromString(text, &recipe);
+  }
+  RETURN_IF_ERROR(About(path.string(), CheckRecipe(recipe)));
   return recipe;
 }
 
@@ -118,6 +170,10 @@ std::vector<pb::SharedStage> SegmenterStages(const pb::SegmenterRecipe& segmente
   folds.set_networks(segmenter.folds());
   *folds.mutable_schedule() = segmenter.fold();
   return stages;
+}
+
+int VoterCount(const pb::SegmenterRecipe& segmenter) {
+  return segmenter.networks() > 0 ? segmenter.networks() : segmenter.folds();
 }
 
 std::string RecipeText(const google::protobuf::Message& settings) {

@@ -12,6 +12,7 @@
 #include "common/nn/graph/safetensors.h"
 #include "tools/train/classifiers.h"
 #include "tools/train/folds.h"
+#include "tools/train/inheritance.h"
 #include "tools/train/point_networks.h"
 #include "tools/train/recipe.h"
 
@@ -61,12 +62,21 @@ absl::StatusOr<Run> Prepare(const TrainOptions& options) {
   }
   RETURN_IF_ERROR(nn::CheckDevice(options.device));
   RETURN_IF_ERROR(CheckBundleDestination(options.out));
-  ASSIGN_OR_RETURN(run.recipe, ReadRecipe(options.recipe));
+  ASSIGN_OR_RETURN(run.recipe, ReadRecipe(options.recipe, options.amendments));
   RETURN_IF_ERROR(CheckNames(run.recipe, run.only));
   ASSIGN_OR_RETURN(std::vector<Case> cases, ReadManifest(options.manifest));
   ASSIGN_OR_RETURN(run.pretrained, ReadPretrained(run.recipe, options.pretrained));
-  ASSIGN_OR_RETURN(run.examples, LoadExamples(std::move(cases), run.recipe.segmenter().folds(),
-                                              run.seed, run.threads));
+  PatientFolds folds;
+  if (!options.from.empty()) {
+    ASSIGN_OR_RETURN(run.parent, Bundle::Open(options.from));
+    ASSIGN_OR_RETURN(run.inherited, About("--from", InheritWeights(run.parent, run.recipe)));
+    ASSIGN_OR_RETURN(folds, About("--from", InheritFolds(run.parent, run.recipe)));
+  }
+  std::erase_if(cases,
+                [](const Case& entry) { return !entry.split.empty() && entry.split != "train"; });
+  ASSIGN_OR_RETURN(folds, SplitByPatient(cases, run.recipe.segmenter().folds(), run.seed, folds));
+  std::cerr << "Training on " << cases.size() << " images\n";
+  ASSIGN_OR_RETURN(run.examples, LoadExamples(cases, std::move(folds), run.threads));
   for (const Label label : {Label::kBenign, Label::kMalignant}) {
     if (std::ranges::count(run.examples.all, label, &Example::label) > 0) continue;
     return Invalid("the train split needs both benign and malignant images");
@@ -75,33 +85,48 @@ absl::StatusOr<Run> Prepare(const TrainOptions& options) {
   return run;
 }
 
+pb::Classifier DescribeClassifier(const pb::ClassifierRecipe& recipe,
+                                  const TrainedClassifiers& trained) {
+  Calibration calibration;
+  Thresholds thresholds{recipe.high_sensitivity_threshold(), recipe.high_specificity_threshold()};
+  if (thresholds.high_sensitivity == 0) {
+    calibration = FitCalibration(trained.logits);
+    std::vector<Scored> scores = trained.logits;
+    for (Scored& score : scores) score.value = calibration.Score(score.value);
+    thresholds = ChooseThresholds(scores);
+  }
+  pb::Classifier classifier;
+  *classifier.mutable_members()->mutable_graph() = GraphToProto(trained.graph);
+  classifier.set_context(recipe.context());
+  classifier.set_margin(recipe.margin());
+  classifier.set_slope(calibration.slope);
+  classifier.set_intercept(calibration.intercept);
+  classifier.set_high_sensitivity_threshold(thresholds.high_sensitivity);
+  classifier.set_high_specificity_threshold(thresholds.high_specificity);
+  return classifier;
+}
+
 pb::Manifest Describe(const Run& run, const TrainedFolds& folds, const TrainedPointNetworks& points,
                       const TrainedClassifiers& classifiers) {
   pb::Manifest manifest;
   manifest.set_name(run.recipe.name());
+  *manifest.mutable_descriptors() = run.parent.manifest().descriptors();
 
   pb::Segmenter& segmenter = *manifest.mutable_segmenter();
   *segmenter.mutable_folds()->mutable_graph() = GraphToProto(folds.graph);
   segmenter.set_max_stretch(run.recipe.segmenter().max_stretch());
   segmenter.set_min_lesion_share(run.recipe.segmenter().min_lesion_share());
+  segmenter.set_mirror_odd_folds(run.recipe.segmenter().mirror_odd_folds());
 
   if (!points.weights.empty()) {
     *manifest.mutable_point_network()->mutable_members()->mutable_graph() =
         GraphToProto(points.graph);
     manifest.mutable_point_network()->set_context(run.recipe.point_network().context());
+    manifest.mutable_point_network()->set_only_for_points(run.recipe.segmenter().design() !=
+                                                          pb::SEGMENTER_DESIGN_UNSPECIFIED);
   }
 
-  const Calibration calibration = FitCalibration(classifiers.logits);
-  std::vector<Scored> scores = classifiers.logits;
-  for (Scored& score : scores) score.value = calibration.Score(score.value);
-  pb::Classifier& classifier = *manifest.mutable_classifier();
-  *classifier.mutable_members()->mutable_graph() = GraphToProto(classifiers.graph);
-  classifier.set_context(run.recipe.classifier().context());
-  classifier.set_slope(calibration.slope);
-  classifier.set_intercept(calibration.intercept);
-  const auto [low, high] = ChooseThresholds(scores);
-  classifier.set_high_sensitivity_threshold(low);
-  classifier.set_high_specificity_threshold(high);
+  *manifest.mutable_classifier() = DescribeClassifier(run.recipe.classifier(), classifiers);
 
   pb::Training& training = *manifest.mutable_training();
   training.set_recipe(RecipeText(run.recipe));
@@ -124,6 +149,9 @@ absl::Status TrainBundle(const TrainOptions& options) {
   ASSIGN_OR_RETURN(const TrainedPointNetworks points, TrainPointNetworks(run, folds));
   ASSIGN_OR_RETURN(const TrainedClassifiers classifiers, TrainClassifiers(run, folds.outlines));
   if (!run.only.empty()) return absl::OkStatus();
+  if (!HasBothKinds(classifiers.logits)) {
+    return Invalid("the held-out patients need both benign and malignant lesions");
+  }
 
   const pb::Manifest manifest = Describe(run, folds, points, classifiers);
   RETURN_IF_ERROR(

@@ -13,8 +13,10 @@ namespace sonofold {
 struct TrainOptions {
   std::filesystem::path manifest;
   std::filesystem::path recipe;
+  std::vector<std::filesystem::path> amendments;
   std::filesystem::path out;
   std::filesystem::path pretrained;
+  std::filesystem::path from;         // A bundle to fine-tune.
   std::filesystem::path checkpoints;  // Beside `out` if empty.
   std::string device = "cpu";
   int seed = 1;

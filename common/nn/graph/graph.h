@@ -34,15 +34,53 @@ struct Conv {
   bool batch_norm = false;
   std::optional<Value> residual;
   bool relu = false;
+  double leak = 0;  // The ReLU's slope below 0.
+  bool unpadded = false;
+  bool transposed = false;  // Spreads each pixel over a square. The stride equals the kernel.
 };
 
 // Doubles the height and width by repeating each pixel.
 struct Upsample {};
 
+// With padding of (kernel - 1) / 2.
+struct MaxPool {
+  int kernel = 2;
+  int stride = 2;
+};
+
+// The input's channels, and then those of `others`, whose middles are cut to the input's size.
+struct Concat {
+  std::vector<Value> others;
+};
+
+struct Dropout {
+  double rate = 0;
+};
+
+struct MirrorPad {
+  int border = 0;
+};
+
+// Local response normalisation, with AlexNet's constants.
+struct ResponseNorm {
+  int span = 5;
+};
+
+struct GlobalMean {};
+
+using Op =
+    std::variant<Conv, Upsample, MaxPool, Concat, Dropout, MirrorPad, ResponseNorm, GlobalMean>;
+
+// A visitor of an Op, from one lambda for each kind.
+template <typename... Kinds>
+struct ByKind : Kinds... {
+  using Kinds::operator()...;
+};
+
 struct Layer {
   std::string name;  // The prefix of its tensors' names.
   Value input = 0;
-  std::variant<Conv, Upsample> op;
+  Op op;
 };
 
 // Layers read only earlier values. The last is a plain convolution that gives the logits.
@@ -65,6 +103,10 @@ inline constexpr double kBatchNormEpsilon = 1e-5;
 
 // The shape of every value, or why the graph is malformed.
 absl::StatusOr<std::vector<Shape>> InferShapes(const Graph& graph);
+
+// Whether the int8 engine can run it: it has only upsampling, and padded convolutions with plain
+// ReLU.
+bool IsQuantizable(const Graph& graph);
 
 // The shape of a convolution's kernel: output channels, inputs to each, height, width.
 std::vector<int64_t> KernelShape(const Conv& conv, const Shape& input);

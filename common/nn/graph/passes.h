@@ -1,5 +1,5 @@
-// From a trained network to the integers that the int8 engine runs. The weights must have passed
-// CheckWeights.
+// From a trained network to the integers that the int8 engine runs. The graph must be quantizable,
+// and the weights must have passed CheckWeights.
 
 #pragma once
 

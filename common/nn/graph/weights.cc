@@ -11,6 +11,14 @@ namespace {
 
 Tensor Filled(int channels, float value) { return {{channels}, std::vector(channels, value)}; }
 
+double Draw(Start start, double fan_in, double fan_out, Random& random) {
+  if (start == Start::kXavierNormal) {
+    return std::normal_distribution(0.0, std::sqrt(2 / (fan_in + fan_out)))(random.engine());
+  }
+  const double bound = std::sqrt((start == Start::kHeUniform ? 6 : 3) / fan_in);
+  return random.Uniform(-bound, bound);
+}
+
 absl::Status CheckTensor(const Weights& weights, const std::string& name,
                          const std::vector<int64_t>& shape) {
   const auto found = weights.find(name);
@@ -25,7 +33,7 @@ absl::Status CheckTensor(const Weights& weights, const std::string& name,
 
 }  // namespace
 
-absl::StatusOr<Weights> RandomWeights(const Graph& graph, Random& random) {
+absl::StatusOr<Weights> RandomWeights(const Graph& graph, Random& random, Start start) {
   ASSIGN_OR_RETURN(const std::vector<Shape> shapes, InferShapes(graph));
   Weights weights;
   for (const Layer& layer : graph.layers) {
@@ -33,10 +41,13 @@ absl::StatusOr<Weights> RandomWeights(const Graph& graph, Random& random) {
     if (conv == nullptr) continue;
     Tensor& kernel = weights[layer.name + kKernel];
     kernel.shape = KernelShape(*conv, shapes[layer.input]);
-    const int64_t fan_in = kernel.shape[1] * kernel.shape[2] * kernel.shape[3];
-    const double bound = std::sqrt(6.0 / static_cast<double>(fan_in));
-    kernel.values.resize(conv->channels * fan_in);
-    for (float& value : kernel.values) value = static_cast<float>(random.Uniform(-bound, bound));
+    const int64_t taps = kernel.shape[2] * kernel.shape[3];
+    kernel.values.resize(kernel.shape[0] * kernel.shape[1] * taps);
+    const double met = conv->transposed ? 1 : static_cast<double>(taps);  // By one output pixel.
+    for (float& value : kernel.values) {
+      value = static_cast<float>(
+          Draw(start, met * static_cast<double>(kernel.shape[1]), met * conv->channels, random));
+    }
     weights[layer.name + kBias] = Filled(conv->channels, 0);
     if (!conv->batch_norm) continue;
     weights[layer.name + kGain] = Filled(conv->channels, 1);
@@ -48,12 +59,14 @@ absl::StatusOr<Weights> RandomWeights(const Graph& graph, Random& random) {
 
 absl::Status CheckWeights(const Graph& graph, const Weights& weights) {
   ASSIGN_OR_RETURN(const std::vector<Shape> shapes, InferShapes(graph));
+  const bool needs_ranges = IsQuantizable(graph);
   for (const Layer& layer : graph.layers) {
     const auto* conv = std::get_if<Conv>(&layer.op);
     if (conv == nullptr) continue;
     RETURN_IF_ERROR(
         CheckTensor(weights, layer.name + kKernel, KernelShape(*conv, shapes[layer.input])));
-    std::vector<const char*> per_channel = {kBias, kLow, kHigh};
+    std::vector<const char*> per_channel = {kBias};
+    if (needs_ranges) per_channel.insert(per_channel.end(), {kLow, kHigh});
     if (conv->batch_norm) per_channel.insert(per_channel.end(), {kGain, kMean, kVariance});
     for (const char* suffix : per_channel) {
       RETURN_IF_ERROR(CheckTensor(weights, layer.name + suffix, {conv->channels}));

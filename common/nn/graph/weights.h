@@ -29,12 +29,15 @@ inline constexpr const char* kBias = ".bias";
 inline constexpr const char* kGain = ".gain";
 inline constexpr const char* kMean = ".mean";
 inline constexpr const char* kVariance = ".variance";
-// After calibration: the range of each output channel on real inputs.
+// Of a quantizable graph, after calibration: the range of each output channel on real inputs.
 inline constexpr const char* kLow = ".low";
 inline constexpr const char* kHigh = ".high";
 
-// He-uniform kernels, zero biases and identity batch norms.
-absl::StatusOr<Weights> RandomWeights(const Graph& graph, Random& random);
+enum class Start : uint8_t { kHeUniform, kLeCunUniform, kXavierNormal };
+
+// Random kernels, zero biases and identity batch norms.
+absl::StatusOr<Weights> RandomWeights(const Graph& graph, Random& random,
+                                      Start start = Start::kHeUniform);
 
 // Fails, naming the tensor, unless all that a calibrated `graph` needs is there, of the right shape
 // and finite. The passes and the engines rely on this.

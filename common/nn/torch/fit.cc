@@ -1,14 +1,12 @@
 #include "common/nn/torch/fit.h"
 
+#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/Context.h>
 #include <ATen/TensorOperators.h>
-#include <ATen/ops/_fused_adamw.h>
 #include <ATen/ops/binary_cross_entropy_with_logits.h>
 #include <ATen/ops/tensor.h>
 #include <ATen/ops/upsample_bilinear2d.h>
 #include <ATen/ops/zeros.h>
-#include <ATen/ops/zeros_like.h>
-#include <c10/core/GradMode.h>
 
 #include <cmath>
 
@@ -16,84 +14,62 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/nn/graph/safetensors.h"
-#include "common/nn/torch/model.h"
+#include "common/nn/torch/optimizer.h"
 
 namespace sonofold::nn {
 namespace {
 
-// A checkpoint holds the weights and, under this prefix, AdamW's state.
-const std::string kOptimizer = "optimizer.";
-const std::string kStep = kOptimizer + "step";
+// A checkpoint holds the weights, the optimizer's state and any best snapshot.
+const std::string kBest = kOptimizer + "best.";
+const std::string kBestLoss = kOptimizer + "best_loss";
 
-constexpr double kWarmUp = 0.05;
 // Keeps Dice defined on an image without a lesion. As a share of the image.
 constexpr double kDiceSmoothing = 0.002;
 
-// AdamW over some of `state`'s tensors. Its moments live in `state` too.
-class AdamW {
- public:
-  AdamW(TorchTensors& state, const std::vector<std::string>& names, double weight_decay)
-      : weight_decay_(weight_decay) {
-    for (const std::string& name : names) {
-      const at::Tensor& parameter = state.at(name);
-      const auto moment = [&](const char* kind) {
-        return state.try_emplace(kOptimizer + name + kind, at::zeros_like(parameter)).first->second;
-      };
-      means_.push_back(moment(".first"));
-      squares_.push_back(moment(".second"));
-      steps_.push_back(state.at(kStep));
-      parameters_.push_back(parameter.requires_grad_());
-    }
-  }
-
-  void Step(double learning_rate) {
-    const at::NoGradGuard no_gradients;
-    std::vector<at::Tensor> gradients;
-    gradients.reserve(parameters_.size());
-    for (const at::Tensor& parameter : parameters_) {
-      gradients.push_back(std::exchange(parameter.mutable_grad(), {}));
-    }
-    at::_fused_adamw_(parameters_, gradients, means_, squares_, {}, steps_, learning_rate,
-                      /*beta1=*/0.9, /*beta2=*/0.99, weight_decay_, /*eps=*/1e-8,
-                      /*amsgrad=*/false, /*maximize=*/false);
-  }
-
- private:
-  double weight_decay_;
-  std::vector<at::Tensor> parameters_, means_, squares_, steps_;
-};
-
-std::vector<std::string> TrainedNames(const Graph& graph, int frozen_layers, const Weights& weights,
-                                      std::initializer_list<const char*> suffixes) {
-  std::vector<std::string> names;
-  for (size_t i = frozen_layers; i < graph.layers.size(); ++i) {
-    for (const char* suffix : suffixes) {
-      const std::string name = graph.layers[i].name + suffix;
-      if (weights.contains(name)) names.push_back(name);
-    }
-  }
-  return names;
-}
-
-at::Tensor Loss(const FitOptions& options, const Shape& input, const at::Tensor& logits,
-                const at::Tensor& targets) {
+at::Tensor Loss(const FitOptions& options, const Graph& graph, const at::Tensor& logits,
+                const Batch& batch) {
+  const at::Tensor targets = at::tensor(batch.targets).to(logits.device());
   if (options.task == Task::kDiagnose) {
     return at::binary_cross_entropy_with_logits(logits.mean({1, 2, 3}), targets);
   }
   const at::Tensor enlarged =
-      at::upsample_bilinear2d(logits, {input.height, input.width}, /*align_corners=*/false)
+      at::upsample_bilinear2d(logits, {graph.input.height, graph.input.width},
+                              /*align_corners=*/false)
           .flatten(1);
   const at::Tensor truth = targets.view_as(enlarged);
   const at::Tensor found = enlarged.sigmoid();
   const at::Tensor dice = (2 * (found * truth).mean(1) + kDiceSmoothing) /
                           (found.mean(1) + truth.mean(1) + kDiceSmoothing);
   const at::Tensor weight = 1 - options.normal_leniency * (truth.amax(1) == 0);
-  return at::binary_cross_entropy_with_logits(enlarged, truth) + (weight * (1 - dice)).mean();
+  const at::Tensor entropy = at::binary_cross_entropy_with_logits(enlarged, truth);
+  return options.entropy_weight * entropy + options.dice_weight * (weight * (1 - dice)).mean();
 }
 
-double LearningRate(const FitOptions& options, int step) {
-  const double progress = (step + 0.5) / options.steps;
-  return options.learning_rate * std::min(progress / kWarmUp, (1 - progress) / (1 - kWarmUp));
+// Keeps the weights under kBest if their loss on the validation batches is the lowest so far.
+void TakeSnapshot(const Graph& graph, const FitOptions& options, TorchTensors& state) {
+  const at::Device device(options.device);
+  TorchTensors weights;
+  for (const auto& [name, tensor] : state) {
+    if (!name.starts_with(kOptimizer)) weights[name] = tensor.detach().clone();
+  }
+  at::Tensor loss = at::zeros({}, device);
+  for (const Batch& batch : options.validation) {
+    loss +=
+        Loss(options, graph,
+             Forward(graph, weights, InputBatch(batch.inputs, graph.input, device)).back(), batch);
+  }
+  if (state.contains(kBestLoss) && (loss >= state[kBestLoss]).item<bool>()) return;
+  state[kBestLoss] = loss;
+  for (const auto& [name, tensor] : weights) state[kBest + name] = tensor;
+}
+
+Weights FinalWeights(const TorchTensors& state) {
+  TorchTensors weights;
+  for (const auto& [name, tensor] : state) {
+    if (name.starts_with(kOptimizer)) continue;
+    weights[name] = state.contains(kBestLoss) ? state.at(kBest + name) : tensor;
+  }
+  return FromTorch(weights);
 }
 
 absl::StatusOr<Weights> ResumeOr(Weights start, const std::filesystem::path& checkpoint) {
@@ -130,25 +106,25 @@ absl::StatusOr<Weights> Fit(const Graph& graph, const Weights& start, const FitO
   const at::Device device(options.device);
   ASSIGN_OR_RETURN(const Weights resumed, ResumeOr(start, options.checkpoint));
   TorchTensors state = ToTorch(resumed, device);
-  AdamW kernels(state, TrainedNames(graph, options.frozen_layers, resumed, {kKernel}),
-                options.weight_decay);
-  AdamW others(state, TrainedNames(graph, options.frozen_layers, resumed, {kBias, kGain}), 0);
+  Optimizer optimizer(graph, options, state);
 
   absl::Time saved = absl::Now();
   for (int step = state.at(kStep).item<int>(); step < options.steps; ++step) {
     const Batch batch = options.batch(step);
-    const at::Tensor logits =
-        Forward(graph, state, InputBatch(batch.inputs, graph.input, device)).back();
-    const at::Tensor loss =
-        Loss(options, graph.input, logits, at::tensor(batch.targets).to(device));
+    const at::Tensor logits = Forward(graph, state, InputBatch(batch.inputs, graph.input, device),
+                                      at::detail::createCPUGenerator(step))
+                                  .back();
+    const at::Tensor loss = Loss(options, graph, logits, batch);
     const auto loss_value = loss.item<float>();
     if (!std::isfinite(loss_value)) {
       return Invalid("training diverged at step ", step, "; lower the learning rate");
     }
     loss.backward();
-    state.at(kStep).add_(1);
-    kernels.Step(LearningRate(options, step));
-    others.Step(LearningRate(options, step));
+    optimizer.Step();
+    const auto snapshots_by = [&](int64_t done) {
+      return done * options.snapshots / options.steps;
+    };
+    if (snapshots_by(step + 1) > snapshots_by(step)) TakeSnapshot(graph, options, state);
 
     if (step + 1 == options.steps || absl::Now() - saved >= options.checkpoint_interval) {
       RETURN_IF_ERROR(WriteFile(options.checkpoint,
@@ -158,8 +134,7 @@ absl::StatusOr<Weights> Fit(const Graph& graph, const Weights& start, const FitO
     }
     options.on_step(loss_value);
   }
-  std::erase_if(state, [](const auto& entry) { return entry.first.starts_with(kOptimizer); });
-  return FromTorch(state);
+  return FinalWeights(state);
 }
 
 }  // namespace sonofold::nn

@@ -23,6 +23,12 @@ enum class Task : uint8_t {
   kDiagnose,
 };
 
+enum class Descent : uint8_t {
+  kAdamW,    // The rate peaks after 5% of the steps, and then falls to 0.
+  kRmsProp,  // The rate is constant.
+  kSgd,      // With momentum. The rate follows the share of steps left, to `decay_power`.
+};
+
 struct Batch {
   std::vector<uint8_t> inputs;  // Whole images, back to back.
   std::vector<float> targets;   // From 0 to 1.
@@ -31,11 +37,20 @@ struct Batch {
 struct FitOptions {
   Task task = Task::kOutline;
   int steps = 0;
-  double learning_rate = 0;  // AdamW's peak: reached after 5% of the steps, then falling to 0.
-  double weight_decay = 0;   // Of kernels only.
-  int frozen_layers = 0;     // So many leading layers stay as they are, and cost no backward pass.
+  Descent descent = Descent::kAdamW;
+  double learning_rate = 0;
+  double momentum = 0;
+  double decay_power = 0;
+  double weight_decay = 0;  // Of kernels only.
+  int frozen_layers = 0;    // So many leading layers stay as they are, and cost no backward pass.
   double normal_leniency = 0;  // The share of the Dice loss waived where no pixel is a target.
+  double entropy_weight = 1;   // In an outline's loss.
+  double dice_weight = 1;
   std::string device = "cpu";
+
+  // So many times, at even steps, the weights are tried on `validation`; the best are the result.
+  int snapshots = 0;
+  std::vector<Batch> validation;
 
   // Written now and then and at the end; if it exists, training goes on from it.
   std::filesystem::path checkpoint;
@@ -52,7 +67,7 @@ absl::Status CheckDevice(const std::string& device);
 // How many steps `checkpoint` holds; 0 if there is none.
 absl::StatusOr<int> StepsDone(const std::filesystem::path& checkpoint);
 
-// Trains `graph` from `start`, on the calling thread, and returns the last step's weights.
+// Trains `graph` from `start`, on the calling thread.
 absl::StatusOr<Weights> Fit(const Graph& graph, const Weights& start, const FitOptions& options);
 
 }  // namespace sonofold::nn

@@ -1,9 +1,17 @@
 #include "common/nn/torch/model.h"
 
 #include <ATen/Parallel.h>
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/avg_pool2d.h>
 #include <ATen/ops/batch_norm.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/conv2d.h>
+#include <ATen/ops/conv_transpose2d.h>
 #include <ATen/ops/from_blob.h>
+#include <ATen/ops/leaky_relu.h>
+#include <ATen/ops/max_pool2d.h>
+#include <ATen/ops/rand.h>
+#include <ATen/ops/reflection_pad2d.h>
 #include <ATen/ops/upsample_nearest2d.h>
 
 namespace sonofold::nn {
@@ -20,17 +28,46 @@ at::Tensor Convolve(const Layer& layer, const Conv& conv, const TorchTensors& te
                     const std::vector<at::Tensor>& values) {
   const auto tensor = [&](const char* suffix) { return tensors.at(layer.name + suffix); };
   const int64_t stride = conv.stride;
-  const int64_t padding = conv.kernel / 2;
-  at::Tensor y = at::conv2d(values[layer.input], tensor(kKernel),
-                            conv.batch_norm ? at::Tensor() : tensor(kBias), {stride, stride},
-                            {padding, padding}, {1, 1}, conv.depthwise ? conv.channels : 1);
+  const int64_t padding = conv.unpadded ? 0 : conv.kernel / 2;
+  const at::Tensor& x = values[layer.input];
+  const at::Tensor bias = conv.batch_norm ? at::Tensor() : tensor(kBias);
+  at::Tensor y =
+      conv.transposed
+          ? at::conv_transpose2d(x, tensor(kKernel).transpose(0, 1), bias, {stride, stride})
+          : at::conv2d(x, tensor(kKernel), bias, {stride, stride}, {padding, padding}, {1, 1},
+                       conv.depthwise ? conv.channels : 1);
   if (conv.batch_norm) {
     y = at::batch_norm(y, tensor(kGain), tensor(kBias), tensor(kMean), tensor(kVariance),
                        /*training=*/tensor(kKernel).requires_grad(), kBatchNormMomentum,
                        kBatchNormEpsilon, /*cudnn_enabled=*/true);
   }
   if (conv.residual) y.add_(values[*conv.residual]);
-  return conv.relu ? y.relu_() : y;
+  if (!conv.relu) return y;
+  return conv.leak == 0 ? y.relu_() : at::leaky_relu_(y, conv.leak);
+}
+
+at::Tensor Join(const at::Tensor& x, const Concat& concat, const std::vector<at::Tensor>& values) {
+  std::vector<at::Tensor> parts = {x};
+  for (const Value other : concat.others) {
+    at::Tensor& part = parts.emplace_back(values[other]);
+    for (const int axis : {2, 3}) {
+      if (part.size(axis) == x.size(axis)) continue;
+      part = part.narrow(axis, (part.size(axis) - x.size(axis)) / 2, x.size(axis));
+    }
+    part = part.contiguous(at::MemoryFormat::ChannelsLast);
+  }
+  return at::cat(parts, 1);
+}
+
+at::Tensor Drop(const at::Tensor& x, double rate, const at::Generator& generator) {
+  return x * (at::rand(x.sizes(), generator) >= rate).to(x.device()) / (1 - rate);
+}
+
+at::Tensor NormalizeResponses(const at::Tensor& x, int64_t span) {
+  const at::Tensor pixels = x.permute({0, 2, 3, 1});
+  const at::Tensor energy = at::avg_pool2d(pixels * pixels, {1, span}, {1, 1}, {0, span / 2});
+  const at::Tensor root = (1 + 1e-4 * energy).rsqrt();
+  return (pixels * root * root.sqrt()).permute({0, 3, 1, 2});  // To the power of -0.75.
 }
 
 }  // namespace
@@ -64,15 +101,25 @@ at::Tensor InputBatch(std::span<const uint8_t> bytes, const Shape& shape, at::De
       .permute({0, 3, 1, 2});
 }
 
-std::vector<at::Tensor> Forward(const Graph& graph, const TorchTensors& tensors, at::Tensor input) {
+std::vector<at::Tensor> Forward(const Graph& graph, const TorchTensors& tensors, at::Tensor input,
+                                const std::optional<at::Generator>& dropout) {
   std::vector<at::Tensor> values = {std::move(input)};
   for (const Layer& layer : graph.layers) {
-    if (const auto* conv = std::get_if<Conv>(&layer.op)) {
-      values.push_back(Convolve(layer, *conv, tensors, values));
-    } else {
-      const at::Tensor& x = values[layer.input];
-      values.push_back(at::upsample_nearest2d(x, {2 * x.size(2), 2 * x.size(3)}));
-    }
+    const at::Tensor x = values[layer.input];
+    values.push_back(std::visit(
+        ByKind{[&](const Conv& conv) { return Convolve(layer, conv, tensors, values); },
+               [&](Upsample) { return at::upsample_nearest2d(x, {2 * x.size(2), 2 * x.size(3)}); },
+               [&](MaxPool pool) {
+                 return at::max_pool2d(x, pool.kernel, pool.stride, (pool.kernel - 1) / 2);
+               },
+               [&](const Concat& concat) { return Join(x, concat, values); },
+               [&](Dropout how) { return dropout ? Drop(x, how.rate, *dropout) : x; },
+               [&](MirrorPad pad) {
+                 return at::reflection_pad2d(x, std::vector<int64_t>(4, pad.border));
+               },
+               [&](ResponseNorm norm) { return NormalizeResponses(x, norm.span); },
+               [&](GlobalMean) { return x.mean({2, 3}, /*keepdim=*/true); }},
+        layer.op));
   }
   return values;
 }

@@ -3,10 +3,12 @@
 
 #pragma once
 
+#include <ATen/core/Generator.h>
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,8 +27,10 @@ Weights FromTorch(const TorchTensors& tensors);
 at::Tensor InputBatch(std::span<const uint8_t> bytes, const Shape& shape, at::Device device);
 
 // Returns every value of the graph; the last is the logits. A layer whose kernel requires a
-// gradient is being trained: it normalises by the batch and updates its statistics.
-std::vector<at::Tensor> Forward(const Graph& graph, const TorchTensors& tensors, at::Tensor input);
+// gradient is being trained: it normalises by the batch and updates its statistics. Dropout
+// happens only if it has a generator, of the CPU, to draw from.
+std::vector<at::Tensor> Forward(const Graph& graph, const TorchTensors& tensors, at::Tensor input,
+                                const std::optional<at::Generator>& dropout = std::nullopt);
 
 // Keeps LibTorch's work on the calling thread.
 void UseOneThread();

@@ -1,0 +1,54 @@
+// HTTP, over cpp-httplib, which is slow to compile and so is included only once.
+
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "common/serving/address.h"
+
+namespace sonofold {
+
+struct HttpRequest {
+  bool post = false;  // Else it is a GET.
+  std::string path;
+  std::multimap<std::string, std::string> query;
+  std::function<std::string(const std::string& name)> header;  // Empty if it is absent.
+  // Nothing of the body is kept until this is called, once. A longer one is OUT_OF_RANGE.
+  std::function<absl::StatusOr<std::string>(size_t max_bytes)> read_body;
+};
+
+struct HttpResponse {
+  int status = 200;
+  std::string body;
+  std::string type = "text/plain; charset=utf-8";
+};
+
+// It runs on one of the server's own threads, which it may block.
+using HttpHandler = std::function<HttpResponse(const HttpRequest&)>;
+
+// PEM files, which are read for each connection. None for plain text.
+struct HttpsFiles {
+  std::filesystem::path certificate;
+  std::filesystem::path key;
+};
+
+// Listens until it is destroyed, and then finishes the requests in progress.
+class HttpServer {
+ public:
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const std::string& address,
+                                                           const HttpHandler& handler,
+                                                           const HttpsFiles& tls = {});
+  virtual ~HttpServer() = default;
+
+  // With the port that it really got.
+  virtual std::string address() const = 0;
+};
+
+// `origin` is such as http://127.0.0.1:4318. Blocks for a few seconds at most.
+absl::Status PostJson(const std::string& origin, const std::string& path, const std::string& json);
+
+}  // namespace sonofold

@@ -1,0 +1,20 @@
+// A server's log: a JSON object on each line of standard error.
+
+#pragma once
+
+#include <string>
+
+#include "common/serving/call_record.h"
+
+namespace sonofold {
+
+// From now on, LOG and LogCall write such lines. Call it once.
+void StartLog(std::string service);
+
+// The audit line. Nothing before StartLog.
+void LogCall(const CallRecord& call);
+
+// Before the process ends.
+void FlushLog();
+
+}  // namespace sonofold

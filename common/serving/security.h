@@ -1,0 +1,39 @@
+// TLS for gRPC. Files are PEM, and are read again every few seconds.
+
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "common/base/command_line.h"
+
+namespace grpc {
+class ChannelCredentials;
+class ServerCredentials;
+}  // namespace grpc
+
+namespace sonofold {
+
+struct ServerSecurity {
+  std::filesystem::path certificate;
+  std::filesystem::path key;
+  std::filesystem::path authority;  // Of callers' certificates.
+  std::filesystem::path tokens;
+
+  void AddFlags(CommandLine& command);
+  bool authenticates() const { return !authority.empty() || !tokens.empty(); }
+  absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials() const;
+};
+
+struct ClientSecurity {
+  std::filesystem::path authority;  // Of the server's certificate. Empty for plain text.
+  std::filesystem::path certificate;
+  std::filesystem::path key;
+  std::filesystem::path token;
+
+  void AddFlags(CommandLine& command);
+  absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials() const;
+};
+
+}  // namespace sonofold

@@ -1,0 +1,16 @@
+// The gateway's calls over HTTP and JSON, for the page and for systems without gRPC.
+
+#pragma once
+
+#include "common/serving/http.h"
+#include "services/gateway/api.h"
+
+namespace sonofold::web {
+
+// Answers a request for a path under /v1/, with the caller's own credentials. Blocks.
+HttpResponse CallGateway(const Api& gateway, const HttpRequest& request);
+
+// A failure as {"code", "message"}, under the HTTP status that fits it.
+HttpResponse Failure(const absl::Status& status);
+
+}  // namespace sonofold::web

@@ -1,0 +1,51 @@
+"""The archive, unpacked in a root that holds nothing else but the C library."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pydicom
+from programs import ROOT, need, run
+from scans import dicom
+
+C_LIBRARY = [
+    "ld-linux-x86-64.so.2",
+    "libc.so.6",
+    "libm.so.6",
+    "libdl.so.2",
+    "librt.so.1",
+    "libpthread.so.0",
+    "libresolv.so.2",
+    "libutil.so.1",
+]
+
+
+def test_the_archive_works_by_itself(sonofold, phantom, tmp_path):
+    need(shutil.which("bwrap"), "bubblewrap needs root to install: apt-get install bubblewrap")
+    run(ROOT / "run", "package", ".", cwd=tmp_path)
+    archive = next(tmp_path.glob("*.tar.gz"))
+    run("tar", "--extract", "--file", archive, cwd=tmp_path)
+    archive.unlink()
+    tree = next(tmp_path.glob("sonofold-*"))
+    assert "libtorch" in (tree / "third-party/NOTICES.txt").read_text()
+    assert (tree / "proto/sonofold/v1/sonofold.proto").exists() and (tree / "page/app.js").exists()
+
+    root = ["--ro-bind", tree, "/elsewhere", "--bind", tmp_path, "/work", "--chdir", "/work"]
+    for name in C_LIBRARY:
+        root += ["--ro-bind", Path("/lib/x86_64-linux-gnu") / name, f"/lib/x86_64-linux-gnu/{name}"]
+    root += ["--symlink", "/lib/x86_64-linux-gnu", "/lib64", "--proc", "/proc", "--dev", "/dev"]
+    boxed = ["bwrap", "--clearenv", "--unshare-user", "--uid", "65532", *root]
+    for program in (tree / "bin").iterdir():
+        run(*boxed, f"/elsewhere/bin/{program.name}", "--version")
+
+    scan = sonofold.save(dicom(phantom, SpecificCharacterSet="ISO_IR 100", PatientName="Phantöm"))
+    done = run(
+        *boxed, "/elsewhere/bin/sonofold", "classify", scan.name, "--saliency", "--out=boxed"
+    )
+    assert len(done.stdout.splitlines()) <= 4, done.stdout  # No library complains.
+    assert (
+        json.loads((tmp_path / "boxed/scan.json").read_text())["lesions"]
+        == sonofold.classify(scan)["lesions"]
+    )
+    assert pydicom.dcmread(tmp_path / "boxed/scan.sr.dcm").PatientName == "Phantöm"
+    shutil.rmtree(tree)

@@ -1,0 +1,99 @@
+// `sonofold descriptors`.
+
+#include <iostream>
+#include <set>
+
+#include "absl/strings/str_format.h"
+#include "common/lesion/messages.h"
+#include "common/scan/scan.h"
+#include "tools/cli/commands.h"
+#include "tools/dataset/descriptor_fit.h"
+#include "tools/evaluate/trial.h"
+
+namespace sonofold {
+namespace {
+
+constexpr size_t kMinPatients = 50;
+constexpr double kMinDice = 0.4;  // An outline that overlaps less is of something else.
+
+struct Options {
+  TrialOptions trial;
+  std::filesystem::path out;
+};
+
+// Of the bundle's own outline of the largest true lesion, if it drew one.
+absl::StatusOr<std::optional<Traits>> TraitsOf(const Case& entry, const v1::Mask& found) {
+  if (entry.label == Label::kNormal) return std::nullopt;
+  ASSIGN_OR_RETURN(const std::string file, ReadFile(entry.image));
+  ASSIGN_OR_RETURN(const Scan scan, ReadScan(file));
+  ASSIGN_OR_RETURN(const cv::Mat truth, ReadTrueMask(entry, scan.grey.size()));
+  ASSIGN_OR_RETURN(const cv::Mat mask, DecodeMask(found));
+  const cv::Mat largest = PaintRegions({FindRegions(truth).data(), 1}, truth.size());
+  for (const Region& region : FindRegions(mask)) {
+    if (Dice(PaintRegions({&region, 1}, mask.size()), largest) < kMinDice) continue;
+    for (const ScanArea& area : scan.areas) {
+      if (!(area.box & region.box).empty()) return MeasureTraits(scan.grey, area, region);
+    }
+  }
+  return std::nullopt;
+}
+
+// Adds its model to `manifest`, if that beats the commonest term.
+void TryDescriptor(const char* name, const std::vector<Case>& cases,
+                   const std::vector<std::optional<Traits>>& traits,
+                   model::v1::Manifest& manifest) {
+  std::vector<DescribedLesion> lesions;
+  std::set<std::string> patients;
+  for (size_t i = 0; i < cases.size(); ++i) {
+    if (!traits[i] || cases[i].notes.at(name).empty()) continue;
+    lesions.push_back({cases[i].patient, *traits[i], TermOf(cases[i].notes.at(name))});
+    patients.insert(cases[i].patient);
+  }
+  if (patients.size() < kMinPatients) {
+    std::cout << absl::StrFormat("%s: labelled for %d patients, of the %d needed; left out\n", name,
+                                 patients.size(), kMinPatients);
+    return;
+  }
+  model::v1::DescriptorModel model = FitDescriptor(lesions);
+  model.set_name(name);
+  const bool better = model.accuracy() > model.commonest_accuracy();
+  std::cout << absl::StrFormat(
+      "%s: right for %.3f of %d held-out lesions, the commonest term for %.3f; %s\n", name,
+      model.accuracy(), lesions.size(), model.commonest_accuracy(), better ? "kept" : "left out");
+  if (better) *manifest.add_descriptors() = std::move(model);
+}
+
+absl::Status Run(const Options& options) {
+  RETURN_IF_ERROR(CheckBundleDestination(options.out));
+  ASSIGN_OR_RETURN(const Trial trial, Trial::Open(options.trial));
+  ASSIGN_OR_RETURN(const Findings findings, trial.Run("automatic"));
+  std::vector<std::optional<Traits>> traits(trial.cases.size());
+  RETURN_IF_ERROR(trial.ForEach("traits", [&](int i) {
+    ASSIGN_OR_RETURN(traits[i], TraitsOf(trial.cases[i], findings.masks[i]));
+    return absl::OkStatus();
+  }));
+  model::v1::Manifest manifest = trial.bundle.manifest();
+  manifest.clear_descriptors();
+  for (const char* name : kDescriptors) TryDescriptor(name, trial.cases, traits, manifest);
+  if (manifest.descriptors().empty()) {
+    return Invalid("no descriptor is kept, so no bundle is written");
+  }
+  ASSIGN_OR_RETURN(const BundleWeights weights, trial.bundle.ReadAllWeights());
+  return WriteBundle(options.out, manifest, weights);
+}
+
+}  // namespace
+
+void AddDescriptors(CommandLine& program) {
+  CommandLine command =
+      program.Subcommand("descriptors", "Fit BI-RADS descriptors, and copy a bundle with them");
+  const auto options = std::make_shared<Options>();
+  options->trial.AddFlags(command);
+  command.Required("--out", &options->out, "The copy's folder, which must be new");
+  command.Examples(
+      "  sonofold descriptors --manifest data/manifest.csv --split external --bundle bundle --out "
+      "described");
+  command.OnRun([options] { return Run(*options); });
+}
+
+}  // namespace sonofold
