@@ -1,0 +1,21 @@
+# From the repository's root:
+#   docker build -f deploy/Dockerfile -t sonofold:0.3.0 .
+#   docker build -f deploy/Dockerfile -t sonofold:0.3.0-cuda --build-arg DEVICE=cuda .
+
+FROM debian:12-slim AS build
+RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates curl
+WORKDIR /source
+COPY . .
+ARG DEVICE=cpu
+RUN if [ "$DEVICE" = cuda ]; then \
+      sed -i 's/=cpu_mkl\*/=cuda129_mkl*\n  - cuda-libraries-dev=12.9\n  - cuda-nvcc=12.9/' environment.yml; \
+      export CONDA_OVERRIDE_CUDA=12.9; \
+    fi; \
+    ./run install /opt/sonofold
+
+# Of the base, the programs use only the C library.
+FROM debian:12-slim
+COPY --from=build /opt/sonofold /opt/sonofold
+ENV PATH=/opt/sonofold/bin:$PATH
+USER 65532:65532
+CMD ["sonofold", "--help"]

@@ -1,0 +1,1 @@
+../../helm/sonofold/files/rules.yml

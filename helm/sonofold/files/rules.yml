@@ -1,0 +1,63 @@
+# Each alert has an entry of its name in docs/runbook.md.
+groups:
+  - name: sonofold
+    rules:
+      # For autoscaling. An idle pod gives 0.
+      - record: sonofold_queue_mean_seconds
+        expr: rate(sonofold_queue_seconds_sum[2m]) / clamp_min(rate(sonofold_queue_seconds_count[2m]), 1e-9)
+      - record: job_code:sonofold_api_calls:rate5m
+        expr: sum by (namespace, job, code) (rate(sonofold_call_seconds_count{method=~"Segment|Classify|AnalyzeClip|SegmentStream"}[5m]))
+
+      - alert: SonofoldReplicaDown
+        expr: up{job=~".*sonofold.*"} == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations: { summary: A replica cannot be scraped., runbook: "docs/runbook.md#sonofoldreplicadown" }
+      - alert: SonofoldFailing
+        expr: |
+          sum without (code) (job_code:sonofold_api_calls:rate5m{code=~"UNAVAILABLE|INTERNAL|UNKNOWN|DEADLINE_EXCEEDED"})
+            / sum without (code) (job_code:sonofold_api_calls:rate5m) > 0.01
+        for: 5m
+        labels: { severity: critical }
+        annotations: { summary: Over 1% of calls fail., runbook: "docs/runbook.md#sonofoldfailing" }
+      - alert: SonofoldOverloaded
+        expr: |
+          sum without (code) (job_code:sonofold_api_calls:rate5m{code="RESOURCE_EXHAUSTED"})
+            / sum without (code) (job_code:sonofold_api_calls:rate5m) > 0.01
+        for: 10m
+        labels: { severity: warning }
+        annotations: { summary: Over 1% of calls are refused., runbook: "docs/runbook.md#sonofoldoverloaded" }
+      - alert: SonofoldSlow
+        expr: histogram_quantile(0.95, sum by (namespace, job, le) (rate(sonofold_call_seconds_bucket{method=~"Segment|Classify", code="OK"}[5m]))) > 1
+        for: 10m
+        labels: { severity: warning }
+        annotations: { summary: One call in 20 takes over a second., runbook: "docs/runbook.md#sonofoldslow" }
+      - alert: SonofoldDegraded
+        expr: sum by (namespace, job) (rate(sonofold_degraded_total[5m])) > 0
+        for: 10m
+        labels: { severity: critical }
+        annotations: { summary: Replies lack folds and give no verdict., runbook: "docs/runbook.md#sonofolddegraded" }
+      - alert: SonofoldMiswired
+        expr: |
+          sum by (namespace, job) (rate(sonofold_retries_total{code="FAILED_PRECONDITION"}[5m])) > 0
+            or count by (namespace, job) (count by (namespace, job, digest) (sonofold_bundle_info)) > 1
+        for: 5m
+        labels: { severity: warning }
+        annotations: { summary: A replica has the wrong fold or bundle., runbook: "docs/runbook.md#sonofoldmiswired" }
+      - alert: SonofoldNotAssessed
+        expr: |
+          sum by (namespace, job) (increase(sonofold_images_total{outcome="OUTCOME_NOT_ASSESSED"}[6h]))
+            / (sum by (namespace, job) (increase(sonofold_images_total[6h])) > 50) > 0.3
+        labels: { severity: warning }
+        annotations: { summary: Over 30% of images are not assessed., runbook: "docs/runbook.md#sonofoldnotassessed" }
+      - alert: SonofoldFoldsDisagree
+        expr: |
+          sum by (namespace, job) (increase(sonofold_fold_agreement_sum[6h]))
+            / (sum by (namespace, job) (increase(sonofold_fold_agreement_count[6h])) > 50) < 0.75
+        labels: { severity: warning }
+        annotations: { summary: The folds agree on under 75% of a lesion., runbook: "docs/runbook.md#sonofoldfoldsdisagree" }
+      - alert: SonofoldBridgeStuck
+        expr: sonofold_pacs_backlog_age_seconds > 900 or sonofold_pacs_failed_images > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations: { summary: Results are not reaching the PACS., runbook: "docs/runbook.md#sonofoldbridgestuck" }

@@ -1,0 +1,131 @@
+"""The Compose file's own commands make a cluster, which Prometheus and a collector then watch."""
+
+import http.server
+import json
+import re
+import shutil
+import threading
+import urllib.parse
+
+import pytest
+import yaml
+from client import api, connect, png
+from cluster import Network, probe, ready
+from hospital import fetch, free_port
+from programs import DEPLOY_TOOLS, ROOT, Daemon, eventually, need, run
+
+RULES = ROOT / "deploy/prometheus/rules.yml"
+ALERTS = [
+    rule["alert"]
+    for rule in yaml.safe_load(RULES.read_text())["groups"][0]["rules"]
+    if "alert" in rule
+]
+
+
+def compose(*overrides):
+    files = [f"--file={ROOT / name}" for name in ("docker-compose.yml", *overrides)]
+    return yaml.safe_load(run(DEPLOY_TOOLS / "docker-compose", *files, "config").stdout)["services"]
+
+
+class Collector(http.server.BaseHTTPRequestHandler):
+    spans = []
+
+    def do_POST(self):
+        assert self.path == "/v1/traces"
+        for batch in json.loads(self.rfile.read(int(self.headers["Content-Length"])))[
+            "resourceSpans"
+        ]:
+            self.spans += batch["scopeSpans"][0]["spans"]
+        self.send_response(200)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="module")
+def pods(tmp_path_factory):
+    collector = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Collector)
+    threading.Thread(target=collector.serve_forever, daemon=True).start()
+    tracing = {"SONOFOLD_OTLP_ENDPOINT": f"http://127.0.0.1:{collector.server_port}"}
+    with Network(tmp_path_factory.mktemp("compose")) as network:
+        pods = {
+            name: network.start(name, service["command"], service["environment"] | tracing)
+            for name, service in compose().items()
+            if service["image"].startswith("sonofold")
+        }
+        yield {name: ready(pod) for name, pod in pods.items()}
+
+
+def test_compose_publishes_on_loopback_and_has_a_gpu_override():
+    services = compose("deploy/compose.gpu.yml")
+    assert {port["host_ip"] for one in services.values() for port in one.get("ports", [])} == {
+        "127.0.0.1"
+    }
+    assert services["fold-9"]["environment"]["SONOFOLD_DEVICE"] == "cuda"
+    for volume in services["prometheus"]["volumes"] + services["grafana"]["volumes"]:
+        assert (ROOT / volume["source"]).is_file()
+
+
+def test_one_request_id_and_one_trace_run_through_every_service(pods, phantom):
+    trace = "4bf92f3577b34da6a3ce929d0e0e4736"
+    metadata = [("x-request-id", "order-17"), ("traceparent", f"00-{trace}-00f067aa0ba902b7-01")]
+    connect(pods["gateway"].address).Classify(
+        api.ClassifyRequest(image=png(phantom)), metadata=metadata
+    )
+    for pod in pods.values():
+        if pod.name != "web":
+            eventually(
+                lambda p=pod: (
+                    ("order-17", trace) in {(c["request_id"], c["trace_id"]) for c in p.calls()}
+                ),
+                15,
+            )
+
+    def spans(name):
+        return [
+            span for span in Collector.spans if (span["traceId"], span["name"]) == (trace, name)
+        ]
+
+    eventually(lambda: len(spans("Mark")) == 10 and spans("Classify"), 15)
+    assert spans("Classify")[0]["parentSpanId"] == "00f067aa0ba902b7"
+    assert {span["parentSpanId"] for span in spans("Mark")} == {spans("Classify")[0]["spanId"]}
+    assert "fold_count" in fetch(f"http://{pods['web'].address}/v1/model")
+
+
+def test_every_panel_has_data(pods, phantom, tmp_path):
+    need(shutil.which("prometheus"), "Prometheus needs root to install: apt-get install prometheus")
+    config = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())
+    job = config["scrape_configs"][0]
+    names = job.pop("dns_sd_configs")[0]
+    assert set(names["names"]) == set(pods)
+    job["static_configs"] = [{"targets": [f"{pod.ip}:{names['port']}" for pod in pods.values()]}]
+    config |= {"global": {"scrape_interval": "1s"}, "rule_files": [str(RULES)]}
+    (tmp_path / "config").write_text(yaml.dump(config))
+    address = f"127.0.0.1:{free_port()}"
+    flags = [f"--config.file={tmp_path}/config", f"--storage.tsdb.path={tmp_path}/data"]
+    panels = json.loads((ROOT / "deploy/grafana/dashboard.json").read_text())["panels"]
+    queries = [target["expr"] for panel in panels for target in panel["targets"]]
+    stub = connect(pods["gateway"].address)
+
+    def has_data(query):
+        query = query.replace("$job", "sonofold").replace("$__rate_interval", "1m")
+        answer = probe(f"http://{address}/api/v1/query?{urllib.parse.urlencode({'query': query})}")
+        return answer and any(
+            one["value"][1] != "NaN" for one in json.loads(answer)["data"]["result"]
+        )
+
+    def all_have_data():
+        stub.Classify(api.ClassifyRequest(image=png(phantom)))
+        return all(map(has_data, queries))
+
+    with Daemon("prometheus", f"--web.listen-address={address}", *flags):
+        assert eventually(all_have_data, 60)
+
+
+def test_each_alert_fires_when_it_should_and_has_a_runbook_entry():
+    need(shutil.which("promtool"), "promtool needs root to install: apt-get install prometheus")
+    cases = ROOT / "tests/outside/alerts.yml"
+    run("promtool", "test", "rules", cases)
+    assert set(re.findall(r'alertname="(\w+)"', cases.read_text())) == set(ALERTS)
+    assert re.findall(r"^## (\w+)", (ROOT / "docs/runbook.md").read_text(), re.MULTILINE) == ALERTS
