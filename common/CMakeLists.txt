@@ -7,8 +7,8 @@ target_compile_definitions(command_line PRIVATE SONOFOLD_VERSION="${PROJECT_VERS
 target_compile_options(command_line PRIVATE -O0)  # Runs once, and compiles much faster.
 
 sonofold_library(nn_graph
-  SOURCES nn/graph/graph.cc nn/graph/mobilenet.cc nn/graph/passes.cc nn/graph/published.cc
-          nn/graph/safetensors.cc nn/graph/weights.cc
+  SOURCES nn/graph/graph.cc nn/graph/mobilenet.cc nn/graph/passes.cc nn/graph/patches.cc
+          nn/graph/published.cc nn/graph/safetensors.cc nn/graph/weights.cc
   DEPS base nlohmann_json::nlohmann_json)
 sonofold_library(sonofold_torch SHARED
   SOURCES nn/torch/fit.cc nn/torch/model.cc nn/torch/optimizer.cc nn/torch/torch_network.cc

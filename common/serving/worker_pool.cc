@@ -21,6 +21,8 @@ void WorkerPool::Enqueue(absl::Time call_arrival, absl::AnyInvocable<void()> run
 }
 
 void WorkerPool::Work() {
+  // IPP asks for the processor's vendor in every call, which a virtual machine has to trap.
+  cv::ipp::setUseIPP(false);
   const auto roused = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return stopping_ || !queue_.empty();
   };

@@ -46,33 +46,43 @@ Future<pb::Outline> Outliner::LookAgain(pb::Outline voted) {
   clock_.Start("look");
   // Outlines that come to touch are one lesion, unless they are in different views.
   std::vector<std::vector<Region>> by_frame(image_.layout().frames_size());
-  for (int i = 0; i < voted.lesions_size(); ++i) {
-    const int frame = voted.lesions(i).scan_area();
-    std::optional<Region> lesion = RegionOf(voted.lesions(i));
+  for (int i = 0; i < std::min(voted.lesions_size(), kMaxLesions); ++i) {
+    const v1::Lesion& one = voted.lesions(i);
+    std::optional<Region> lesion = co_await Compute([&] { return RegionOf(one); });
     if (i < kMaxSecondLooks) {
-      const ScanArea area = AreaOf(image_.layout().frames(frame));
-      const std::vector<Look> looks = SecondLooks(lens(), area, *lesion);
-      const std::vector<cv::Mat> chances = co_await RunLooks(looks);
-      lesion = Redraw(*lesion, looks, chances,
-                      services_.bundle.segmenter().min_lesion_share() * area.box.area());
+      lesion = co_await Recheck(*lesion, AreaOf(image_.layout().frames(one.scan_area())));
     }
-    if (lesion && i < kMaxLesions) by_frame[frame].push_back(*std::move(lesion));
+    if (lesion) by_frame[one.scan_area()].push_back(*std::move(lesion));
   }
   std::vector<v1::Mask> masks;
-  masks.reserve(by_frame.size());
-  for (const auto& regions : by_frame) {
-    masks.push_back(EncodeMask(PaintRegions(regions, ImageSize(image_.layout()))));
+  for (const std::vector<Region>& regions : by_frame) {
+    masks.push_back(co_await Compute(
+        [&] { return EncodeMask(PaintRegions(regions, ImageSize(image_.layout()))); }));
   }
   pb::Outline outline = co_await Measure(std::move(masks));
   outline.set_vote_map_png(voted.vote_map_png());
   co_return outline;
 }
 
+Future<std::optional<Region>> Outliner::Recheck(Region voted, ScanArea area) {
+  const std::vector<Look> looks =
+      co_await Compute([&] { return SecondLooks(lens(), area, voted); });
+  const std::vector<cv::Mat> chances = co_await RunLooks(looks);
+  const double min_area = services_.bundle.segmenter().min_lesion_share() * area.box.area();
+  co_return co_await Compute([&] { return Redraw(voted, looks, chances, min_area); });
+}
+
 Future<pb::Outline> Outliner::SearchAtPoint() {
   clock_.Start("look");
   const SourcePoint point = FromMessage(*question_.point);
   PointSearch search(lens(), AreaAt(image_.layout(), point).value(), point);
-  while (search.next()) search.See(co_await RunLook(*search.next()));
+  for (std::optional<Look> look = search.next(); look;) {
+    const cv::Mat chances = co_await RunLook(*look);
+    look = co_await Compute([&] {
+      search.See(chances);
+      return search.next();
+    });
+  }
   std::vector<v1::Mask> masks;
   if (const std::optional<Region>& lesion = search.lesion()) {
     masks.push_back(EncodeMask(lesion->pixels, lesion->box.tl(), ImageSize(image_.layout())));

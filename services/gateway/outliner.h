@@ -24,6 +24,7 @@ class Outliner {
  private:
   Future<internal::v1::Outline> Vote();
   Future<internal::v1::Outline> LookAgain(internal::v1::Outline voted);
+  Future<std::optional<Region>> Recheck(Region voted, ScanArea area);
   Future<internal::v1::Outline> SearchAtPoint();
   Future<internal::v1::Outline> GrowLevelSets();
   Future<internal::v1::Outline> Measure(std::vector<v1::Mask> masks);
@@ -32,6 +33,12 @@ class Outliner {
   Future<std::vector<cv::Mat>> RunLooks(std::vector<Look> looks);
   Future<cv::Mat> RunLook(Look look);
   Lens lens() const;
+
+  // Work on pixels belongs on a worker: in a cluster, a coroutine resumes on one of gRPC's threads.
+  template <typename Work, typename T = std::invoke_result_t<Work>>
+  Future<T> Compute(Work work) {
+    return services_.workers.Submit(call_, [work] { return absl::StatusOr<T>(work()); });
+  }
 
   const Services& services_;
   const Call& call_;

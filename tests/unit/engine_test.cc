@@ -5,6 +5,7 @@
 
 #include "common/nn/graph/mobilenet.h"
 #include "common/nn/graph/passes.h"
+#include "common/nn/graph/patches.h"
 #include "common/nn/onednn/onednn_network.h"
 #include "common/nn/torch/torch_network.h"
 #include "tests/util/testing.h"
@@ -106,6 +107,25 @@ TEST(Engines, FoldingAndEqualizingChangeNothing) {
   EXPECT_NE(weights.at("conv_stem.weight"), folded);
   EXPECT_FALSE(weights.contains("conv_stem.gain"));
   EXPECT_LT(RelativeError(MakeTorchNetwork(graph, weights)->Run(input), before), 1e-4);
+}
+
+TEST(Engines, ReadingPatchesChangesNothing) {
+  Random random(6);
+  for (const int channels : {1, 2, 3}) {
+    for (const auto [kernel, stride] : {std::pair{1, 1}, {3, 1}, {3, 2}, {7, 2}}) {
+      Graph graph{{channels, 9, 12},
+                  {{"first", 0, Conv{.channels = 5, .kernel = kernel, .stride = stride}},
+                   {"logits", 1, Conv{.channels = 1}}}};
+      Weights weights = LivelyWeights(graph, random);
+      const std::vector<uint8_t> input = RandomInput(graph, random);
+      const std::vector<float> before = MakeTorchNetwork(graph, weights)->Run(input);
+      const Patches patches = Patches::Adopt(graph, weights).value();
+      std::vector<uint8_t> gathered(graph.input.size());
+      patches.Gather(input, gathered.data());
+      EXPECT_LT(RelativeError(MakeTorchNetwork(graph, weights)->Run(gathered), before), 1e-5)
+          << channels << " channels, kernel " << kernel << ", stride " << stride;
+    }
+  }
 }
 
 TEST(Engines, TheGradientIsHowTheMeanLogitMoves) {

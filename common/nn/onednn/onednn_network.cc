@@ -9,6 +9,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "common/nn/graph/passes.h"
+#include "common/nn/graph/patches.h"
 #include "common/nn/onednn/memory_plan.h"
 
 namespace sonofold::nn {
@@ -98,12 +99,15 @@ struct Workspace {
   dnnl::stream stream{Cpu()};
   dnnl::memory buffer;
   std::vector<dnnl::memory> values;
-  std::vector<Arguments> arguments;
+  std::vector<dnnl::memory> scratchpads;
+  std::vector<std::vector<dnnl_exec_arg_t>> arguments;  // The C++ API would rebuild these each run.
 };
 
 class OneDnnNetwork final : public Network {
  public:
-  OneDnnNetwork(const Graph& graph, const std::vector<QuantizedConv>& numbers) {
+  OneDnnNetwork(const Graph& graph, const std::vector<QuantizedConv>& numbers,
+                std::optional<Patches> patches)
+      : patches_(patches) {
     const std::vector<Shape> shapes = InferShapes(graph).value();
     std::vector<size_t> sizes;
     for (const Shape& shape : shapes) {
@@ -126,13 +130,21 @@ class OneDnnNetwork final : public Network {
     omp_set_num_threads(1);
     std::unique_ptr<Workspace> workspace = Borrow();
     const auto bytes = [&](size_t value) { return workspace->values[value].get_data_handle(); };
-    std::memcpy(bytes(0), input.data(), values_[0].get_size());
+    if (patches_) {
+      patches_->Gather(input, static_cast<uint8_t*>(bytes(0)));
+    } else {
+      std::memcpy(bytes(0), input.data(), input.size());
+    }
     for (size_t i = 0; i < steps_.size(); ++i) {
       const Step& step = steps_[i];
       if (step.residual) {
         std::memcpy(bytes(i + 1), bytes(*step.residual), values_[i + 1].get_size());
       }
-      step.primitive.execute(workspace->stream, workspace->arguments[i]);
+      const std::vector<dnnl_exec_arg_t>& arguments = workspace->arguments[i];
+      dnnl::error::wrap_c_api(
+          dnnl_primitive_execute(step.primitive.get(), workspace->stream.get(),
+                                 static_cast<int>(arguments.size()), arguments.data()),
+          "a layer failed");
     }
     workspace->stream.wait();
     const auto* first = static_cast<const float*>(bytes(steps_.size()));
@@ -166,14 +178,19 @@ class OneDnnNetwork final : public Network {
       workspace->values.emplace_back(values_[i], Cpu(), base + plan_.offsets[i]);
     }
     for (size_t i = 0; i < steps_.size(); ++i) {
-      Arguments& arguments = workspace->arguments.emplace_back(steps_[i].constants);
-      arguments[DNNL_ARG_SRC] = workspace->values[steps_[i].input];
-      arguments[DNNL_ARG_DST] = workspace->values[i + 1];
-      arguments[DNNL_ARG_SCRATCHPAD] = dnnl::memory(steps_[i].scratchpad, Cpu(), base + plan_.size);
+      const Step& step = steps_[i];
+      workspace->scratchpads.emplace_back(step.scratchpad, Cpu(), base + plan_.size);
+      workspace->arguments.push_back({{DNNL_ARG_SRC, workspace->values[step.input].get()},
+                                      {DNNL_ARG_DST, workspace->values[i + 1].get()},
+                                      {DNNL_ARG_SCRATCHPAD, workspace->scratchpads[i].get()}});
+      for (const auto& [role, constant] : step.constants) {
+        workspace->arguments[i].push_back({role, constant.get()});
+      }
     }
     return workspace;
   }
 
+  std::optional<Patches> patches_;
   std::vector<Description> values_;
   std::vector<Step> steps_;
   MemoryPlan plan_;
@@ -189,7 +206,8 @@ std::unique_ptr<Network> MakeOneDnnNetwork(const Graph& graph, const Weights& we
   Weights folded = weights;
   FoldBatchNorms(folded_graph, folded);
   EqualizeChannels(folded_graph, folded);
-  return std::make_unique<OneDnnNetwork>(folded_graph, Quantize(folded_graph, folded));
+  const std::optional<Patches> patches = Patches::Adopt(folded_graph, folded);
+  return std::make_unique<OneDnnNetwork>(folded_graph, Quantize(folded_graph, folded), patches);
 }
 
 }  // namespace sonofold::nn
