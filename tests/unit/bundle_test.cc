@@ -1,5 +1,7 @@
 #include "common/bundle/bundle.h"
 
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "common/base/sha256.h"
 #include "common/bundle/graph_proto.h"
@@ -49,6 +51,54 @@ class BundleTest : public testing::Test {
 TEST_F(BundleTest, WhatIsWrittenRuns) {
   const uint8_t one = nn::kInputZero + 32;
   EXPECT_THAT(LoadFold("a").value()->Run({&one, 1}), ElementsAre(testing::FloatNear(2, 1e-4)));
+}
+
+// Spelled out as release 0.1.0 stored it, so that no change to the writer can hide a break.
+TEST_F(BundleTest, OneOfVersion1Opens) {
+  const auto store = [&](const std::string& name, int channels) {
+    std::string data;
+    std::vector<std::string> entries;
+    const auto add = [&]<typename T>(const char* tensor, const std::string& shape, T value) {
+      const size_t start = data.size();
+      for (int i = 0; i < (sizeof value == 2 ? channels : 1); ++i) {
+        data.append(reinterpret_cast<const char*>(&value), sizeof value);
+      }
+      entries.push_back(
+          absl::StrFormat(R"("logits.%s":{"dtype":"F%d","shape":[%s],"data_offsets":[%d,%d]})",
+                          tensor, 8 * sizeof value, shape, start, data.size()));
+    };
+    add("bias", "1", 0.5F);
+    add("high", "1", 9.0F);
+    add("low", "1", -9.0F);
+    add("weight", absl::StrCat("1,", channels, ",1,1"), uint16_t{0x4200});  // 3, in fp16.
+    const std::string header = absl::StrCat("{", absl::StrJoin(entries, ","), "}");
+    const uint64_t size = header.size();
+    const std::string file = std::string(reinterpret_cast<const char*>(&size), 8) + header + data;
+    scratch_.Write("a/" + name, file);
+    return absl::StrFormat(R"({"name": "%s", "sha256": "%s"})", name, Sha256(file));
+  };
+  const std::string manifest = absl::StrFormat(
+      R"({"format_version": 1, "name": "old",
+      "segmenter": {"max_stretch": 1.5, "min_lesion_share": 0.002, "folds": {"networks": [%1$s, %2$s],
+        "graph": {"input_channels": 1, "input_side": 1, "layers": [%4$s]}}},
+      "classifier": {"context": 1.4, "slope": 1.2, "intercept": -0.1,
+        "high_sensitivity_threshold": 0.07, "high_specificity_threshold": 0.66,
+        "members": {"networks": [%3$s],
+          "graph": {"input_channels": 2, "input_side": 1, "layers": [%4$s]}}},
+      "training": {"recipe": "name: 'old'", "seed": 1, "patients": [{"id": "p", "fold": 1}],
+        "out_of_fold_dice": 0.8, "out_of_fold_auc": 0.9}})",
+      store("fold-0.safetensors", 1), store("fold-1.safetensors", 1),
+      store("classifier-0.safetensors", 2),
+      R"({"name": "logits", "conv": {"channels": 1, "kernel": 1, "stride": 1}})");
+  scratch_.Write("a/manifest.json", manifest);
+  scratch_.Write("a/manifest.sha256", Sha256(manifest) + "  manifest.json\n");
+
+  const Bundle bundle = Bundle::Open(scratch_ / "a").value();
+  EXPECT_EQ(bundle.thresholds().high_sensitivity, 0.07);
+  EXPECT_FALSE(bundle.segmenter().mirror_odd_folds());
+  EXPECT_THAT(bundle.ReadAllWeights(), IsOk());
+  const uint8_t one = nn::kInputZero + 32;
+  EXPECT_THAT(LoadFold("a").value()->Run({&one, 1}), ElementsAre(testing::FloatNear(3.5, 1e-4)));
 }
 
 TEST_F(BundleTest, NeedsNoPointNetwork) {
