@@ -29,4 +29,4 @@ dependencies:
   - gtest=1
   - grpcurl=1
   - curl=8
-  - python=3
+  - python=3.13

@@ -33,7 +33,7 @@ endforeach()
 set_tests_properties(end_to_end_Accuracy PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 
 foreach(suite input scope clips results pacs guide live failures security monitoring page
-              helm install)
+              helm install export)
   add_test(NAME outside_${suite}
            COMMAND ${PROJECT_SOURCE_DIR}/.env-checks/bin/pytest -q -rs -p no:cacheprovider
                    ${CMAKE_CURRENT_SOURCE_DIR}/outside/test_${suite}.py)

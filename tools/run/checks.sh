@@ -32,6 +32,13 @@ set_up_outside_checks() {
   done
 }
 
+set_up_peers() {
+  environment .env-bench tools/bench/environment.yml
+  local -a pip=(.env-bench/bin/pip --quiet --disable-pip-version-check)
+  "${pip[@]}" install --root-user-action=ignore --requirement tools/bench/requirements.txt
+  "${pip[@]}" uninstall --root-user-action=ignore --yes openvino-telemetry # It reports each use.
+}
+
 # fuzz SECONDS: what a fuzzer finds is left in build/fuzz, beside its corpus.
 fuzz() {
   environment .env-fuzz tools/run/fuzz-environment.yml

@@ -6,5 +6,7 @@ dependencies:
   - clang=22.1.0
   - clang-tools=22.1.0
   - buf=1
+  - mypy=1
+  - numpy=2
   - ruff=0.16
   - shellcheck=0

@@ -1,0 +1,8 @@
+# PyTorch, as a peer. Its build on PyPI brings gigabytes of CUDA.
+name: sonofold-bench
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - pip
+  - pytorch=2.10.*=cpu_mkl*
