@@ -11,8 +11,10 @@ sonofold_library(nn_graph
           nn/graph/published.cc nn/graph/safetensors.cc nn/graph/weights.cc
   DEPS base nlohmann_json::nlohmann_json)
 sonofold_library(sonofold_torch SHARED
-  SOURCES nn/torch/fit.cc nn/torch/model.cc nn/torch/optimizer.cc nn/torch/torch_network.cc
+  SOURCES nn/torch/depthwise.cc nn/torch/fit.cc nn/torch/model.cc nn/torch/optimizer.cc
+          nn/torch/torch_network.cc
   DEPS nn_graph)
+target_compile_options(sonofold_torch PRIVATE -fopenmp-simd)
 target_link_libraries(sonofold_torch PRIVATE torch)
 sonofold_library(nn_engines
   SOURCES nn/engines.cc nn/onednn/memory_plan.cc nn/onednn/onednn_network.cc

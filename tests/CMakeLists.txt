@@ -8,11 +8,11 @@ function(sonofold_test name)
 endfunction()
 
 sonofold_test(unit_tests
-  SOURCES unit/base_test.cc unit/bundle_test.cc unit/codec_test.cc unit/engine_test.cc
-          unit/gateway_test.cc unit/graph_test.cc unit/imaging_test.cc unit/lesion_test.cc
-          unit/manifest_test.cc unit/report_test.cc unit/scores_test.cc unit/serving_test.cc
-          unit/training_test.cc
-  DEPS cli train)
+  SOURCES unit/base_test.cc unit/bundle_test.cc unit/codec_test.cc unit/depthwise_test.cc
+          unit/engine_test.cc unit/gateway_test.cc unit/graph_test.cc unit/imaging_test.cc
+          unit/lesion_test.cc unit/manifest_test.cc unit/report_test.cc unit/scores_test.cc
+          unit/serving_test.cc unit/training_test.cc
+  DEPS cli torch train)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 # These instruction sets have no VNNI, so their int8 sums can saturate.
 foreach(isa AVX2 SSE41)

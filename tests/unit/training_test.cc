@@ -38,15 +38,31 @@ TEST(Augment, MovesTheMaskWithTheImage) {
   how.set_zoom_in(0.3);
   how.set_stretch(0.3);
   how.set_rotation(10);
+  how.set_bend(0.02);
   Random random(1);
   double overlap = 0;
   for (int trial = 0; trial < 50; ++trial) {
     const MaskedScan scan = Augment({disc, disc}, how, random);
     ASSERT_GT(cv::countNonZero(scan.mask), 400);
-    ASSERT_EQ(Dice(scan.grey > 127, scan.mask), 1);
+    ASSERT_GT(Dice(scan.grey > 127, scan.mask), 0.99);  // A mask is moved by whole pixels.
     overlap += Dice(scan.mask, disc) / 50;
   }
   EXPECT_LT(overlap, 0.7);
+}
+
+TEST(Join, KeepsEachLesionWholeUnderItsMask) {
+  cv::Mat small = cv::Mat::zeros(100, 160, CV_8U);
+  cv::circle(small, {40, 50}, 20, 255, cv::FILLED);
+  cv::Mat large;
+  cv::resize(small, large, {}, 2, 2, cv::INTER_NEAREST);
+  Random random(1);
+  for (int trial = 0; trial < 20; ++trial) {
+    const MaskedScan scan = Join({small, small}, {large, large}, random);
+    EXPECT_EQ(scan.grey.rows, 100);
+    EXPECT_EQ(FindRegions(scan.mask).size(), 2);
+    EXPECT_EQ(cv::countNonZero(scan.mask), 2 * cv::countNonZero(small));
+    EXPECT_EQ(Dice(scan.grey > 127, scan.mask), 1);
+  }
 }
 
 TEST(Augment, ErasesCalipersAndLeavesTissue) {
@@ -92,7 +108,8 @@ TEST(Fit, FollowsEachOptimizersRuleAndKeepsTheBestSnapshot) {
   EXPECT_NEAR(fit("a"), 0.1 / std::sqrt(0.1), 1e-5);
   options.descent = nn::Descent::kSgd;
   options.steps = 2;
-  EXPECT_NEAR(fit("b"), 0.05 + 0.1 * (0.9 * 0.5 + 1 / (1 + std::exp(0.1))), 1e-5);
+  constexpr double kBfloat16Step = 0.1 / 512;  // Of the second gradient, times the rate.
+  EXPECT_NEAR(fit("b"), 0.05 + 0.1 * (0.9 * 0.5 + 1 / (1 + std::exp(0.1))), kBfloat16Step);
   options.snapshots = 2;
   options.validation = {{{160}, {0}}};
   EXPECT_NEAR(fit("c"), 0.05, 1e-5);

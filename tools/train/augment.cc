@@ -4,10 +4,27 @@
 #include <cmath>
 #include <opencv2/imgproc.hpp>
 
+#include "common/imaging/network_input.h"
+
 namespace sonofold {
 namespace {
 
 double Ratio(double most, Random& random) { return random.LogUniform(1 / (1 + most), 1 + most); }
+
+// Where each pixel of `size` comes from under `warp`, if tissue also shifts smoothly by about
+// `bend` pixels, as under a probe that presses unevenly.
+cv::Mat Origins(cv::Size size, cv::Matx23d warp, double bend, Random& random) {
+  cv::Mat_<cv::Vec2f> origins(5, 5);
+  cv::RNG(random.engine()()).fill(origins, cv::RNG::NORMAL, 0, bend);
+  cv::resize(origins, origins, {20, 20}, 0, 0, cv::INTER_CUBIC);
+  cv::resize(origins, origins, size);
+  cv::Matx23f back;
+  cv::invertAffineTransform(cv::Matx23f(warp), back);
+  for (int y = 0; y < size.height; ++y) {
+    for (int x = 0; x < size.width; ++x) origins(y, x) += back * cv::Vec3f(cv::Vec3i(x, y, 1));
+  }
+  return origins;
+}
 
 MaskedScan Move(const MaskedScan& scan, const model::v1::Augmentation& how, Random& random) {
   const cv::Size size = scan.grey.size();
@@ -32,14 +49,28 @@ MaskedScan Move(const MaskedScan& scan, const model::v1::Augmentation& how, Rand
   const int margin = cvCeil(size.width * std::max(0.0, 1 / zoom_x - 1) + size.height * 0.1);
   warp(0, 2) -= linear(0, 0) * margin;
   warp(1, 2) -= linear(1, 0) * margin;
-  const auto moved = [&](const cv::Mat& image) {
+  const cv::Mat origins =
+      Origins(size, warp, random.Uniform(0, 2) * how.bend() * size.height, random);
+  const auto moved = [&](const cv::Mat& image, int interpolation) {
     cv::Mat wide;
     cv::copyMakeBorder(image, wide, 0, 0, margin, margin, cv::BORDER_REFLECT);
     cv::Mat result;
-    cv::warpAffine(wide, result, warp, size);
+    cv::remap(wide, result, origins, {}, interpolation);
     return result;
   };
-  return {moved(scan.grey), moved(scan.mask) > 127};
+  return {moved(scan.grey, cv::INTER_LINEAR), moved(scan.mask, cv::INTER_NEAREST) > 127};
+}
+
+// Of at least half the scan's width, holding its lesions and `margin` beside them.
+MaskedScan Strip(const MaskedScan& scan, int margin, Random& random) {
+  const int width = scan.grey.cols;
+  const cv::Rect lesions = cv::boundingRect(scan.mask);
+  cv::Range columns(random.Between(0, width / 4), width - random.Between(0, width / 4));
+  if (!lesions.empty()) {
+    columns = {std::clamp(lesions.x - margin, 0, columns.start),
+               std::clamp(lesions.br().x + margin, columns.end, width)};
+  }
+  return {scan.grey.colRange(columns), scan.mask.colRange(columns)};
 }
 
 void BendGreyCurve(cv::Mat& grey, double gamma) {
@@ -111,6 +142,27 @@ MaskedScan Augment(const MaskedScan& scan, const model::v1::Augmentation& how, R
   if (random.Chance(how.focus_chance())) ChangeFocus(result.grey, random);
   if (random.Chance(how.caliper_chance())) PaintCalipers(result.grey, random);
   return result;
+}
+
+MaskedScan Join(const MaskedScan& left, const MaskedScan& right, Random& random) {
+  const int depth = left.grey.rows;
+  const cv::Size size(std::clamp(right.grey.cols * depth / right.grey.rows, 1, 4 * depth), depth);
+  const MaskedScan first = Strip(left, depth / 10, random);
+  const MaskedScan second =
+      Strip({Resample(right.grey, size), Resample(right.mask, size) > 127}, depth / 10, random);
+  const int seam = std::min({depth / 12, first.grey.cols, second.grey.cols});
+  const int start = first.grey.cols - seam;
+  const auto joined = [&](const cv::Mat& one, const cv::Mat& other) {
+    cv::Mat both(depth, start + other.cols, CV_8U);
+    one.copyTo(both.colRange(0, one.cols));
+    other.copyTo(both.colRange(start, both.cols));
+    for (int x = 0; x < seam; ++x) {
+      const double share = (x + 0.5) / seam;
+      cv::addWeighted(one.col(start + x), 1 - share, other.col(x), share, 0, both.col(start + x));
+    }
+    return both;
+  };
+  return {joined(first.grey, second.grey), joined(first.mask, second.mask) > 127};
 }
 
 }  // namespace sonofold

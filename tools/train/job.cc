@@ -1,9 +1,11 @@
 #include "tools/train/job.h"
 
 #include <algorithm>
+#include <opencv2/core.hpp>
 #include <ranges>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "common/base/sha256.h"
 #include "common/base/status.h"
 #include "common/lesion/inference.h"
@@ -78,7 +80,8 @@ std::filesystem::path CheckpointPath(const Run& run, const Job& job, const nn::W
   const std::string digest =
       Sha256(absl::StrCat(run.examples.digest, RecipeText(job.schedule),
                           nn::EncodeSafetensors(start, nn::KernelPrecision::kSingle),
-                          std::string(opening.inputs.begin(), opening.inputs.end())));
+                          std::string(opening.inputs.begin(), opening.inputs.end()),
+                          absl::StrJoin(opening.targets, " ")));
   return run.checkpoints / absl::StrCat(job.name, "-", digest.substr(0, 12), ".safetensors");
 }
 
@@ -108,6 +111,7 @@ void AddOutlineSample(const cv::Mat& input, const cv::Mat& mask, nn::Batch& batc
 }
 
 absl::StatusOr<nn::Weights> Train(const Run& run, const Job& job, Progress& progress) {
+  cv::ipp::setUseIPP(false);  // Of this thread. See WorkerPool::Work.
   if (job.examples.empty()) return Invalid("no images are left for ", job.name, " to learn from");
   ASSIGN_OR_RETURN(const nn::Weights start, StartingWeights(run, job));
   const int batch = job.schedule.batch();

@@ -26,16 +26,25 @@ const std::string kBestLoss = kOptimizer + "best_loss";
 // Keeps Dice defined on an image without a lesion. As a share of the image.
 constexpr double kDiceSmoothing = 0.002;
 
+// bfloat16 where the hardware multiplies it. The weights themselves stay in fp32.
+at::ScalarType StepPrecision(at::Device device) {
+  return device.is_cuda() || __builtin_cpu_supports("avx512bf16") ? at::kBFloat16 : at::kFloat;
+}
+
+// The images stand in as one image's channels, which LibTorch enlarges with vector instructions.
+at::Tensor Enlarged(const at::Tensor& logits, const Shape& shape) {
+  const at::Tensor stack = logits.transpose(0, 1).contiguous(at::MemoryFormat::ChannelsLast);
+  return at::upsample_bilinear2d(stack, {shape.height, shape.width}, /*align_corners=*/false)[0]
+      .contiguous();
+}
+
 at::Tensor Loss(const FitOptions& options, const Graph& graph, const at::Tensor& logits,
                 const Batch& batch) {
   const at::Tensor targets = at::tensor(batch.targets).to(logits.device());
   if (options.task == Task::kDiagnose) {
     return at::binary_cross_entropy_with_logits(logits.mean({1, 2, 3}), targets);
   }
-  const at::Tensor enlarged =
-      at::upsample_bilinear2d(logits, {graph.input.height, graph.input.width},
-                              /*align_corners=*/false)
-          .flatten(1);
+  const at::Tensor enlarged = Enlarged(logits, graph.input).flatten(1);
   const at::Tensor truth = targets.view_as(enlarged);
   const at::Tensor found = enlarged.sigmoid();
   const at::Tensor dice = (2 * (found * truth).mean(1) + kDiceSmoothing) /
@@ -111,10 +120,11 @@ absl::StatusOr<Weights> Fit(const Graph& graph, const Weights& start, const FitO
   absl::Time saved = absl::Now();
   for (int step = state.at(kStep).item<int>(); step < options.steps; ++step) {
     const Batch batch = options.batch(step);
-    const at::Tensor logits = Forward(graph, state, InputBatch(batch.inputs, graph.input, device),
-                                      at::detail::createCPUGenerator(step))
-                                  .back();
-    const at::Tensor loss = Loss(options, graph, logits, batch);
+    const at::Tensor input =
+        InputBatch(batch.inputs, graph.input, device).to(StepPrecision(device));
+    const at::Tensor logits =
+        Forward(graph, state, input, at::detail::createCPUGenerator(step)).back();
+    const at::Tensor loss = Loss(options, graph, logits.to(at::kFloat), batch);
     const auto loss_value = loss.item<float>();
     if (!std::isfinite(loss_value)) {
       return Invalid("training diverged at step ", step, "; lower the learning rate");

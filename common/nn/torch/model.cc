@@ -14,6 +14,8 @@
 #include <ATen/ops/reflection_pad2d.h>
 #include <ATen/ops/upsample_nearest2d.h>
 
+#include "common/nn/torch/depthwise.h"
+
 namespace sonofold::nn {
 namespace {
 
@@ -24,18 +26,22 @@ at::Tensor View(const void* data, at::IntArrayRef shape, at::ScalarType type) {
   return at::from_blob(const_cast<void*>(data), shape, type);
 }
 
+at::Tensor Filter(const Conv& conv, const at::Tensor& x, const at::Tensor& kernel,
+                  const at::Tensor& bias) {
+  if (conv.transposed) return at::conv_transpose2d(x, kernel.transpose(0, 1), bias, conv.stride);
+  if (conv.depthwise && !conv.unpadded && !bias.defined() && x.is_cpu() && x.requires_grad()) {
+    return Depthwise(x, kernel, conv.stride);
+  }
+  return at::conv2d(x, kernel, bias, conv.stride, conv.unpadded ? 0 : conv.kernel / 2, 1,
+                    conv.depthwise ? conv.channels : 1);
+}
+
 at::Tensor Convolve(const Layer& layer, const Conv& conv, const TorchTensors& tensors,
                     const std::vector<at::Tensor>& values) {
   const auto tensor = [&](const char* suffix) { return tensors.at(layer.name + suffix); };
-  const int64_t stride = conv.stride;
-  const int64_t padding = conv.unpadded ? 0 : conv.kernel / 2;
   const at::Tensor& x = values[layer.input];
-  const at::Tensor bias = conv.batch_norm ? at::Tensor() : tensor(kBias);
-  at::Tensor y =
-      conv.transposed
-          ? at::conv_transpose2d(x, tensor(kKernel).transpose(0, 1), bias, {stride, stride})
-          : at::conv2d(x, tensor(kKernel), bias, {stride, stride}, {padding, padding}, {1, 1},
-                       conv.depthwise ? conv.channels : 1);
+  at::Tensor y = Filter(conv, x, tensor(kKernel).to(x.scalar_type()),
+                        conv.batch_norm ? at::Tensor() : tensor(kBias).to(x.scalar_type()));
   if (conv.batch_norm) {
     y = at::batch_norm(y, tensor(kGain), tensor(kBias), tensor(kMean), tensor(kVariance),
                        /*training=*/tensor(kKernel).requires_grad(), kBatchNormMomentum,
