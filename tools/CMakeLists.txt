@@ -1,12 +1,13 @@
 sonofold_library(dataset
   SOURCES dataset/csv.cc dataset/descriptor_fit.cc dataset/layouts.cc dataset/manifest.cc
           dataset/operating_points.cc dataset/scores.cc dataset/summary.cc dataset/table.cc
-  DEPS lesion model_proto)
+          dataset/truth.cc
+  DEPS lesion model_proto scan)
 sonofold_library(train
   SOURCES train/augment.cc train/classifiers.cc train/clicks.cc train/designs.cc train/examples.cc
           train/folds.cc train/inheritance.cc train/job.cc train/point_networks.cc train/recipe.cc
           train/train.cc train/validation.cc
-  DEPS bundle dataset scan sonofold_torch)
+  DEPS bundle dataset sonofold_torch)
 sonofold_program(sonofold-train SOURCES train/main.cc DEPS command_line train)
 
 sonofold_library(cli

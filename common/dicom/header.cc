@@ -127,8 +127,6 @@ bool IsDicom(std::string_view start) {
 
 std::span<const TransferSyntax> AcceptedTransferSyntaxes() { return kSyntaxes; }
 
-std::span<const char* const> AcceptedSopClasses() { return kSopClasses; }
-
 absl::StatusOr<Header> ParseHeader(std::string_view start) {
   if (!IsDicom(start)) return Invalid("not a DICOM file");
   StartToolkit();

@@ -28,9 +28,8 @@ struct TransferSyntax {
   Codec codec;
 };
 
-// Those that can be decoded, and the SOP classes that can hold an ultrasound image.
+// Those that can be decoded.
 std::span<const TransferSyntax> AcceptedTransferSyntaxes();
-std::span<const char* const> AcceptedSopClasses();
 
 // Not thread-safe, even to read: DCMTK's lookups move a cursor. Copies share the attributes.
 struct Header {

@@ -25,8 +25,7 @@ struct Spacing {
   double y = 0;
 };
 
-// Whether an ultrasound image could have it: 0.001 to 10 mm, and at most four times as long one
-// way.
+// Whether an ultrasound image could have it: 0.001 to 10 mm, and within a factor of 4.
 inline bool IsPlausible(Spacing spacing) {
   return spacing.x >= 0.001 && spacing.y >= 0.001 && spacing.x <= 10 && spacing.y <= 10 &&
          spacing.x <= 4 * spacing.y && spacing.y <= 4 * spacing.x;
@@ -44,21 +43,10 @@ struct Transform {
   cv::Rect source;
   cv::Rect network;
 
-  NetworkPoint ToNetwork(SourcePoint point) const {
-    const cv::Point2d mapped = Map({point.x, point.y}, source, network);
-    return {mapped.x, mapped.y};
-  }
-
-  SourcePoint ToSource(NetworkPoint point) const {
-    const cv::Point2d mapped = Map({point.x, point.y}, network, source);
-    return {mapped.x, mapped.y};
-  }
-
- private:
   // The rectangles' outer edges meet, which lie half a pixel outside the outermost centres.
-  static cv::Point2d Map(cv::Point2d point, cv::Rect from, cv::Rect to) {
-    return {(point.x - from.x + 0.5) * to.width / from.width + to.x - 0.5,
-            (point.y - from.y + 0.5) * to.height / from.height + to.y - 0.5};
+  NetworkPoint ToNetwork(SourcePoint point) const {
+    return {(point.x - source.x + 0.5) * network.width / source.width + network.x - 0.5,
+            (point.y - source.y + 0.5) * network.height / source.height + network.y - 0.5};
   }
 };
 

@@ -19,8 +19,7 @@ constexpr double kMinContrast = 3;       // Standard deviation, in grey levels.
 constexpr double kMaxPaperShare = 0.65;  // Of pixels that are nearly white.
 constexpr double kMinCorrelation = 0.4;  // Between neighbours across the thumbnail.
 constexpr double kMaxSmoothShare = 0.08;
-constexpr double kMinTexturedShare =
-    0.15;  // Of pixels that differ from the line of their neighbours.
+constexpr double kMinTexturedShare = 0.15;  // Of pixels out of line with their neighbours.
 
 constexpr double kMinLayering = 1.4;  // Most scans have more, and most photographs less.
 

@@ -68,9 +68,7 @@ cv::Mat MakeCrop(const cv::Mat& grey, const ScanArea& area, const Region& lesion
         .copyTo(crop(transform.network));
     return crop;
   }
-  const cv::Rect box = lesion.box & area.box;
-  cv::Mat visible = cv::Mat::zeros(transform.source.size(), CV_8U);
-  lesion.pixels(box - lesion.box.tl()).copyTo(visible(box - transform.source.tl()));
+  const cv::Mat visible = PaintWithin(lesion, transform.source);
 
   constexpr double kOne = 1 / nn::kInputScale;  // The mask goes in as -1 outside and +1 inside.
   cv::Mat mask = MakeNetworkMask(visible, {{{}, visible.size()}, transform.network}, side);

@@ -24,12 +24,10 @@ Patch CutOut(const cv::Mat& grey, const ScanArea& area, const Region& lesion) {
   const cv::Rect box = lesion.box & area.box;
   const cv::Rect window = area.box & cv::Rect(box.x - box.width / 2, box.y - box.height / 2,
                                               2 * box.width, 5 * box.height / 2);
-  cv::Mat mask = cv::Mat::zeros(window.size(), CV_8U);
-  lesion.pixels(box - lesion.box.tl()).copyTo(mask(box - window.tl()));
   const double scale = kLesionSide / std::max(1.0 * box.width, box.height * area.pixel_aspect);
   const cv::Size size(cvCeil(window.width * scale),
                       cvCeil(window.height * area.pixel_aspect * scale));
-  return {Resample(grey(window), size), Resample(mask, size) > 0};
+  return {Resample(grey(window), size), Resample(PaintWithin(lesion, window), size) > 0};
 }
 
 double Level(const cv::Mat& grey, const cv::Mat& where) {

@@ -63,6 +63,13 @@ cv::Mat PaintRegions(std::span<const Region> regions, cv::Size size) {
   return mask;
 }
 
+cv::Mat PaintWithin(const Region& region, cv::Rect window) {
+  cv::Mat mask = cv::Mat::zeros(window.size(), CV_8U);
+  const cv::Rect shared = window & region.box;
+  if (!shared.empty()) region.pixels(shared - region.box.tl()).copyTo(mask(shared - window.tl()));
+  return mask;
+}
+
 double Dice(const cv::Mat& a, const cv::Mat& b) {
   const int total = cv::countNonZero(a) + cv::countNonZero(b);
   return total == 0 ? 1 : 2.0 * cv::countNonZero(a & b) / total;

@@ -43,6 +43,9 @@ SourcePoint PointWithin(const Region& region, double share, Random& random);
 // A 0/255 mask of `size` that holds `regions`.
 cv::Mat PaintRegions(std::span<const Region> regions, cv::Size size);
 
+// The same for the part of `region` that lies within `window`, at the window's size.
+cv::Mat PaintWithin(const Region& region, cv::Rect window);
+
 // Twice the overlap over the sum of the areas. 1 if both masks are empty.
 double Dice(const cv::Mat& a, const cv::Mat& b);
 

@@ -27,10 +27,8 @@ std::vector<Look> SecondLooks(const Lens& lens, const ScanArea& area, const Regi
 std::optional<Region> Redraw(const Region& voted, std::span<const Look> looks,
                              std::span<const cv::Mat> chances, double min_area) {
   if (!LesionInWindow(ChancesInWindow(chances[1], looks[1]), looks[1])) return std::nullopt;
-  const cv::Rect window = looks[0].view.source;
-  const cv::Rect shared = window & voted.box;
   cv::Mat joint = ChancesInWindow(chances[0], looks[0]) * (1 - kVoteWeight);
-  joint(shared - window.tl()) += voted.pixels(shared - voted.box.tl()) * kVoteWeight;
+  joint += PaintWithin(voted, looks[0].view.source) * kVoteWeight;
   std::optional<Region> lesion = LesionInWindow(joint, looks[0]);
   if (lesion && lesion->area < min_area) lesion.reset();
   return lesion;

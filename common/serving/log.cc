@@ -1,6 +1,7 @@
 #include "common/serving/log.h"
 
 #include <atomic>
+#include <cstdio>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
@@ -25,6 +26,11 @@ class Sink final : public absl::LogSink {
     Add(entry.log_severity(), {{"message", entry.text_message()}});
     if (entry.log_severity() == absl::LogSeverity::kFatal) Flush();
   }
+  // Not through the outbox: it may be the last that a failing library says.
+  void WriteStray(std::string_view text) const {
+    std::cerr << Line(absl::LogSeverity::kWarning, {{"message", absl::StripAsciiWhitespace(text)}});
+  }
+
   void Flush() override { lines_.Flush(); }
 
   void Add(absl::LogSeverity level, const Json& fields) { lines_.Add(Line(level, fields)); }
@@ -60,6 +66,12 @@ void StartLog(std::string service) {
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfinity);
   absl::AddLogSink(sink);
   std::atexit(FlushLog);
+  // libpng, for one, prints to C's stream. C++'s keeps the real one.
+  stderr = fopencookie(sink, "w", {.write = [](void* to, const char* text, size_t size) {
+                         static_cast<const Sink*>(to)->WriteStray({text, size});
+                         return static_cast<ssize_t>(size);
+                       }});
+  setlinebuf(stderr);
 }
 
 void LogCall(const CallRecord& call) {

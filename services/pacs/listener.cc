@@ -42,9 +42,15 @@ class Handover final : public DcmTransportLayer {
   DcmTransportLayer* tls_;
 };
 
-void Associate(int socket, DcmTransportLayer* tls,
+void Associate(int socket, const TlsFiles& files,
                const std::function<void(T_ASC_Association&)>& serve) {
-  Handover handover(socket, tls);
+  const auto tls = LoadTls(files, TlsRole::kServer);
+  if (!tls.ok()) {
+    LOG_EVERY_N_SEC(ERROR, 10) << "a connection was closed: " << tls.status().message();
+    close(socket);
+    return;
+  }
+  Handover handover(socket, tls->get());
   T_ASC_Network* network = nullptr;
   T_ASC_Association* association = nullptr;
   OFCondition requested = ASC_initializeNetwork(NET_ACCEPTOR, 0, kRequestTimeoutSeconds, &network);
@@ -53,7 +59,7 @@ void Associate(int socket, DcmTransportLayer* tls,
   }
   if (requested.good()) {
     requested = ASC_receiveAssociation(network, &association, ASC_MAXIMUMPDUSIZE, nullptr, nullptr,
-                                       tls != nullptr, DUL_NOBLOCK, kRequestTimeoutSeconds);
+                                       files.given(), DUL_NOBLOCK, kRequestTimeoutSeconds);
   }
   if (requested.good()) {
     serve(*association);
@@ -95,13 +101,12 @@ int PortOf(int listener) {
 
 }  // namespace
 
-absl::StatusOr<std::string> ListenForever(const std::string& address,
-                                          std::shared_ptr<DcmTransportLayer> tls,
+absl::StatusOr<std::string> ListenForever(const std::string& address, const TlsFiles& tls,
                                           std::function<void(T_ASC_Association&)> serve) {
   ASSIGN_OR_RETURN(const Address parsed, ParseAddress(address));
   ASSIGN_OR_RETURN(const int listener, About(address, Bind(parsed)));
   dcmDisableGethostbyaddr.set(OFTrue);
-  std::thread([listener, tls = std::move(tls), serve = std::move(serve)] {
+  std::thread([listener, tls, serve = std::move(serve)] {
     std::counting_semaphore<kMaxAssociations> room(kMaxAssociations);
     for (;;) {
       const int socket = accept4(listener, nullptr, nullptr, SOCK_CLOEXEC);
@@ -111,7 +116,7 @@ absl::StatusOr<std::string> ListenForever(const std::string& address,
       }
       room.acquire();
       std::thread([&, socket] {
-        Associate(socket, tls.get(), serve);
+        Associate(socket, tls, serve);
         room.release();
       }).detach();
     }

@@ -3,12 +3,11 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "services/pacs/tls.h"
 
-class DcmTransportLayer;
 struct T_ASC_Association;  // NOLINT(readability-identifier-naming): DCMTK's own name.
 
 namespace sonofold::pacs {
@@ -17,9 +16,8 @@ namespace sonofold::pacs {
 inline constexpr int kPeerTimeoutSeconds = 60;
 
 // Until the process ends, calls `serve` with each association that is requested at HOST:PORT, on a
-// thread of its own, and drops it afterwards. `tls` may be null. Returns the address with its port.
-absl::StatusOr<std::string> ListenForever(const std::string& address,
-                                          std::shared_ptr<DcmTransportLayer> tls,
+// thread of its own, and drops it afterwards. Returns the address with its port.
+absl::StatusOr<std::string> ListenForever(const std::string& address, const TlsFiles& tls,
                                           std::function<void(T_ASC_Association&)> serve);
 
 }  // namespace sonofold::pacs

@@ -57,10 +57,8 @@ absl::StatusOr<Destination> FindDestination(const Options& options) {
                    .title = options.pacs.substr(0, at),
                    .host = address.substr(0, address.rfind(':'))};
   pacs.port = parsed.port;
-  if (!options.plain_pacs) {
-    ASSIGN_OR_RETURN(pacs.tls, LoadTls(options.tls, TlsRole::kClient));
-  }
-  RETURN_IF_ERROR(About("--pacs", CheckAddress(address, options.insecure || pacs.tls != nullptr)));
+  if (!options.plain_pacs) pacs.tls = options.tls;
+  RETURN_IF_ERROR(About("--pacs", CheckAddress(address, options.insecure || pacs.tls.given())));
   return pacs;
 }
 
@@ -87,22 +85,22 @@ absl::Status Serve(const Options& options) {
   ASSIGN_OR_RETURN(const Destination pacs, FindDestination(options));
   RETURN_IF_ERROR(CheckTitles(options.receiver, pacs.title));
   ASSIGN_OR_RETURN(const v1::ClipOptions wanted, Wanted(options));
-  ASSIGN_OR_RETURN(const auto tls, LoadTls(options.tls, TlsRole::kServer));
+  RETURN_IF_ERROR(LoadTls(options.tls, TlsRole::kServer).status());
   RETURN_IF_ERROR(
-      About("--listen", CheckAddress(options.listen, options.insecure || tls != nullptr)));
+      About("--listen", CheckAddress(options.listen, options.insecure || options.tls.given())));
   ASSIGN_OR_RETURN(const Api gateway, ConnectApi(options.gateway, options.security));
   ASSIGN_OR_RETURN(const Spool spool, Spool::Open(options.spool));
 
   [[maybe_unused]] const StopSignal handlers;
-  for (const int number : {SIGPIPE, SIGXFSZ})
-    std::signal(number, SIG_IGN);  // Fail the write alone.
+  // So that only the write fails.
+  for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
   Metrics exposed;
   BridgeMetrics metrics(exposed);
   metrics.MeasureBacklog(spool);
   std::atomic<bool> ready = false;
   ASSIGN_OR_RETURN(const auto monitor, HttpServer::Start(options.http, Monitor(exposed, ready)));
   ASSIGN_OR_RETURN(const std::string address,
-                   ListenForever(options.listen, tls, [&](T_ASC_Association& association) {
+                   ListenForever(options.listen, options.tls, [&](T_ASC_Association& association) {
                      Receive(association, options.receiver, spool, metrics);
                    }));
   std::thread(DeliverForever,

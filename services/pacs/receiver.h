@@ -13,8 +13,8 @@ namespace sonofold::pacs {
 struct ReceiverOptions {
   std::string ae_title = "SONOFOLD";
   std::vector<std::string> senders;  // The AE titles that may call.
-  std::vector<std::string>
-      breast_senders;  // Those too. What they send is breast, unless it says not.
+  // Those may too, and what they send is breast unless it says not.
+  std::vector<std::string> breast_senders;
 };
 
 // Answers C-ECHO and C-STORE on one association, and puts what is to be analysed in the spool.

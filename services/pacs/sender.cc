@@ -53,6 +53,8 @@ absl::Status Store(DcmSCU& client, DcmDataset& object) {
 }  // namespace
 
 absl::Status SendResults(const Destination& pacs, const v1::ClassifyResponse& results) {
+  const auto tls = LoadTls(pacs.tls, TlsRole::kClient);
+  if (!tls.ok()) return absl::UnavailableError(tls.status().message());  // They are being renewed.
   DcmSCU client;
   client.setAETitle(pacs.own_title.c_str());
   client.setPeerAETitle(pacs.title.c_str());
@@ -71,7 +73,7 @@ absl::Status SendResults(const Destination& pacs, const v1::ClassifyResponse& re
     client.addPresentationContext(sop_class, syntaxes);
   }
   RETURN_IF_ERROR(Reach(client.initNetwork()));
-  if (pacs.tls != nullptr) RETURN_IF_ERROR(Reach(client.useSecureConnection(pacs.tls.get())));
+  if (*tls != nullptr) RETURN_IF_ERROR(Reach(client.useSecureConnection(tls->get())));
   RETURN_IF_ERROR(Reach(client.negotiateAssociation()));
 
   absl::Status refusal;

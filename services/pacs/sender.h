@@ -1,12 +1,10 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "services/pacs/tls.h"
 #include "sonofold/v1/sonofold.pb.h"
-
-class DcmTransportLayer;
 
 namespace sonofold::pacs {
 
@@ -15,7 +13,7 @@ struct Destination {
   std::string title;
   std::string host;
   int port = 0;
-  std::shared_ptr<DcmTransportLayer> tls;  // May be null.
+  TlsFiles tls;
 };
 
 // Sends a reply's DICOM objects by C-STORE. UNAVAILABLE if trying again later may help. Else, if

@@ -9,7 +9,7 @@
 namespace sonofold::pacs {
 
 absl::StatusOr<std::shared_ptr<DcmTransportLayer>> LoadTls(const TlsFiles& files, TlsRole role) {
-  if (files.certificate.empty() && files.key.empty() && files.authority.empty()) return nullptr;
+  if (!files.given()) return nullptr;
   if (files.certificate.empty() || files.key.empty() || files.authority.empty()) {
     return Invalid("--tls-certificate, --tls-key and --tls-ca go together");
   }

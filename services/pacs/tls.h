@@ -9,11 +9,13 @@ class DcmTransportLayer;
 
 namespace sonofold::pacs {
 
-// PEM files. All or none are given.
+// PEM files, which are read for each connection. All or none are given.
 struct TlsFiles {
   std::filesystem::path certificate;
   std::filesystem::path key;
   std::filesystem::path authority;  // Whom peers' certificates must come from.
+
+  bool given() const { return !certificate.empty() || !key.empty() || !authority.empty(); }
 };
 
 enum class TlsRole : uint8_t { kServer, kClient };

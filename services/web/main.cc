@@ -1,4 +1,5 @@
 #include "absl/log/log.h"
+#include "common/serving/dns.h"
 #include "common/serving/log.h"
 #include "common/serving/monitor.h"
 #include "common/serving/stop_signal.h"
@@ -22,12 +23,10 @@ struct Options {
 absl::Status Serve(const Options& options) {
   const bool tls = !options.tls.certificate.empty();
   RETURN_IF_ERROR(About("--listen", CheckAddress(options.listen, tls || options.insecure)));
-  const bool gateway_tls = !options.security.authority.empty();
   ASSIGN_OR_RETURN(const Api gateway, ConnectApi(options.gateway, options.security));
-  if (!gateway_tls)
-    RETURN_IF_ERROR(About(
-        "--server",
-        CheckAddress(options.gateway.substr(options.gateway.rfind('/') + 1), options.insecure)));
+  RETURN_IF_ERROR(
+      About("--server", CheckAddress(ParseTarget(options.gateway)->address.Text(),
+                                     options.insecure || !options.security.authority.empty())));
   const bool exposed = !options.insecure && !ParseAddress(options.listen)->IsLoopback();
 
   StartLog(program_invocation_short_name);

@@ -9,7 +9,7 @@ import urllib.parse
 
 import pytest
 import yaml
-from client import api, connect, png
+from client import api, code_of, connect, png
 from cluster import Network, probe, ready
 from hospital import fetch, free_port
 from programs import DEPLOY_TOOLS, ROOT, Daemon, eventually, need, run
@@ -129,3 +129,12 @@ def test_each_alert_fires_when_it_should_and_has_a_runbook_entry():
     run("promtool", "test", "rules", cases)
     assert set(re.findall(r'alertname="(\w+)"', cases.read_text())) == set(ALERTS)
     assert re.findall(r"^## (\w+)", (ROOT / "docs/runbook.md").read_text(), re.MULTILINE) == ALERTS
+
+
+def test_a_codecs_complaint_is_a_json_line_too(server, phantom):
+    damaged = bytearray(png(phantom).data)
+    damaged[5000:5100] = bytes(100)
+    request = api.SegmentRequest(image=api.Image(data=bytes(damaged)))
+    assert code_of(connect(server.address).Segment, request) == "INVALID_ARGUMENT"
+    eventually(lambda: server.calls())
+    assert any("libpng" in json.loads(line)["message"] for line in server.log().splitlines())

@@ -165,13 +165,16 @@ def test_tls_in_and_out(orthanc, start_bridge, study, tmp_path):
         DicomTlsTrustedCertificates=str(ours),
     )
     flags = [f"--tls-key={key}", f"--tls-certificate={ours}"]
-    bridge = start_bridge(orthanc.destination, *flags, f"--tls-ca={stranger[1]}")
+    trusted = tmp_path / "trusted.crt"
+    trusted.write_bytes(stranger[1].read_bytes())
+    bridge = start_bridge(orthanc.destination, *flags, f"--tls-ca={trusted}")
     bridge.store("+tls", *stranger, "+cf", ours, study[0])
     eventually(lambda: 'retries_total{peer="pacs"}' in bridge.metrics())  # It distrusts this PACS.
     assert orthanc.counts() == [0, 0, 0]
-    bridge.kill()
 
-    bridge = start_bridge(orthanc.destination, *flags, f"--tls-ca={hospital[1]}")
+    trusted.write_bytes(b"")  # Half way through renewing, nobody is let in.
+    assert bridge.call("storescu", study[1]).returncode != 0
+    trusted.write_bytes(hospital[1].read_bytes())
     for refused in [[], ["+tla", "+cf", ours], ["+tls", *stranger, "+cf", ours]]:
         assert bridge.call("storescu", *refused, study[1]).returncode != 0
     bridge.store("+tls", *hospital, "+cf", ours, study[2])

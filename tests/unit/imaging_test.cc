@@ -33,14 +33,16 @@ cv::Mat Tinted(const cv::Mat& grey, const cv::Scalar& tint) {
   return colour;
 }
 
-TEST(Transform, PointsComeBackFromTheNetwork) {
+TEST(Transform, TheScansCornersMeetTheNetworks) {
   Random random(1);
   for (int trial = 0; trial < 1000; ++trial) {
     const Transform transform = FitToSquare({RandomScanArea(random)}, 160, random.Uniform(1, 2));
-    const SourcePoint point{random.Uniform(0, 999), random.Uniform(0, 999)};
-    const SourcePoint back = transform.ToSource(transform.ToNetwork(point));
-    ASSERT_NEAR(back.x, point.x, 1e-9);
-    ASSERT_NEAR(back.y, point.y, 1e-9);
+    for (const auto& [from, to] : {std::pair(transform.source.tl(), transform.network.tl()),
+                                   {transform.source.br(), transform.network.br()}}) {
+      const NetworkPoint mapped = transform.ToNetwork({from.x - 0.5, from.y - 0.5});
+      ASSERT_NEAR(mapped.x, to.x - 0.5, 1e-9);
+      ASSERT_NEAR(mapped.y, to.y - 0.5, 1e-9);
+    }
   }
 }
 

@@ -4,7 +4,7 @@
 
 #include <opencv2/core/mat.hpp>
 
-#include "common/lesion/region.h"
+#include "tools/dataset/truth.h"
 
 namespace sonofold {
 
@@ -18,8 +18,7 @@ struct Click {
 inline Click ChooseClick(const cv::Mat& truth, cv::Rect scan_area, Random& random) {
   const std::vector<Region> lesions = FindRegions(truth);
   if (!lesions.empty()) {
-    return {PointWithin(lesions[0], 1.0 / 3, random),
-            PaintRegions({lesions.data(), 1}, truth.size())};
+    return {PointWithin(lesions[0], 1.0 / 3, random), LargestLesion(truth)};
   }
   return {{scan_area.x + random.Uniform(0.1, 0.9) * scan_area.width,
            scan_area.y + random.Uniform(0.1, 0.9) * scan_area.height},

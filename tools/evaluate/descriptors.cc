@@ -5,16 +5,15 @@
 
 #include "absl/strings/str_format.h"
 #include "common/lesion/messages.h"
-#include "common/scan/scan.h"
 #include "tools/cli/commands.h"
 #include "tools/dataset/descriptor_fit.h"
+#include "tools/dataset/truth.h"
 #include "tools/evaluate/trial.h"
 
 namespace sonofold {
 namespace {
 
 constexpr size_t kMinPatients = 50;
-constexpr double kMinDice = 0.4;  // An outline that overlaps less is of something else.
 
 struct Options {
   TrialOptions trial;
@@ -24,15 +23,12 @@ struct Options {
 // Of the bundle's own outline of the largest true lesion, if it drew one.
 absl::StatusOr<std::optional<Traits>> TraitsOf(const Case& entry, const v1::Mask& found) {
   if (entry.label == Label::kNormal) return std::nullopt;
-  ASSIGN_OR_RETURN(const std::string file, ReadFile(entry.image));
-  ASSIGN_OR_RETURN(const Scan scan, ReadScan(file));
-  ASSIGN_OR_RETURN(const cv::Mat truth, ReadTrueMask(entry, scan.grey.size()));
+  ASSIGN_OR_RETURN(const LabelledScan image, ReadLabelledScan(entry));
   ASSIGN_OR_RETURN(const cv::Mat mask, DecodeMask(found));
-  const cv::Mat largest = PaintRegions({FindRegions(truth).data(), 1}, truth.size());
-  for (const Region& region : FindRegions(mask)) {
-    if (Dice(PaintRegions({&region, 1}, mask.size()), largest) < kMinDice) continue;
-    for (const ScanArea& area : scan.areas) {
-      if (!(area.box & region.box).empty()) return MeasureTraits(scan.grey, area, region);
+  const std::optional<Region> outline = OutlineOf(LargestLesion(image.truth), mask);
+  for (const ScanArea& area : image.scan.areas) {
+    if (outline && !(area.box & outline->box).empty()) {
+      return MeasureTraits(image.scan.grey, area, *outline);
     }
   }
   return std::nullopt;

@@ -9,7 +9,7 @@
 #include "common/imaging/network_input.h"
 #include "common/lesion/messages.h"
 #include "common/lesion/region.h"
-#include "common/scan/scan.h"
+#include "tools/dataset/truth.h"
 #include "tools/evaluate/charts.h"
 
 namespace sonofold {
@@ -64,15 +64,13 @@ std::string Table(const Sheet& sheet) {
 
 absl::StatusOr<std::string> Picture(const Evidence& evidence, int index) {
   const Case& entry = evidence.cases[index];
-  ASSIGN_OR_RETURN(const std::string file, ReadFile(entry.image));
-  ASSIGN_OR_RETURN(const Scan scan, ReadScan(file));
-  ASSIGN_OR_RETURN(const cv::Mat truth, ReadTrueMask(entry, scan.grey.size()));
+  ASSIGN_OR_RETURN(const LabelledScan image, ReadLabelledScan(entry));
   ASSIGN_OR_RETURN(const cv::Mat found, DecodeMask(evidence.findings.masks[index]));
-  const cv::Size size = ShrinkToFit(scan.grey.size(), 400);
+  const cv::Size size = ShrinkToFit(image.scan.grey.size(), 400);
   cv::Mat picture;
-  cv::cvtColor(Resample(scan.grey, size), picture, cv::COLOR_GRAY2BGR);
+  cv::cvtColor(Resample(image.scan.grey, size), picture, cv::COLOR_GRAY2BGR);
   for (const auto& [mask, colour] :
-       {std::pair(truth, cv::Scalar(240, 190, 90)), {found, {0, 140, 255}}}) {
+       {std::pair(image.truth, cv::Scalar(240, 190, 90)), {found, {0, 140, 255}}}) {
     cv::polylines(picture, FindContours(Resample(mask, size) > 127), /*isClosed=*/true, colour, 2);
   }
   const CaseResult& result = evidence.findings.results[index];

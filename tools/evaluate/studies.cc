@@ -6,8 +6,8 @@
 #include "common/lesion/messages.h"
 #include "common/lesion/region.h"
 #include "common/lesion/vote.h"
-#include "common/scan/scan.h"
 #include "tools/cli/inputs.h"
+#include "tools/dataset/truth.h"
 
 namespace sonofold {
 namespace {
@@ -97,11 +97,10 @@ cv::Point MoveWithin(const cv::Mat& lesion, cv::Point from, Random& random) {
 absl::StatusOr<ClickStudy> StudyOneClick(const Trial& trial, const Case& entry) {
   v1::ClassifyRequest request;
   ASSIGN_OR_RETURN(*request.mutable_image(), ReadImage(entry.image));
-  ASSIGN_OR_RETURN(const Scan scan, ReadScan(request.image().data()));
-  ASSIGN_OR_RETURN(const cv::Mat truth, ReadTrueMask(entry, scan.image.size()));
-  const Region largest = FindRegions(truth).at(0);
+  ASSIGN_OR_RETURN(const LabelledScan image, ReadLabelledScan(entry));
+  const cv::Mat& truth = image.truth;
   Random random(1, entry.image.filename().string());
-  const SourcePoint innermost = PointWithin(largest, 0.99, random);
+  const SourcePoint innermost = PointWithin(FindRegions(truth).at(0), 0.99, random);
   const cv::Point centre(cvRound(innermost.x), cvRound(innermost.y));
   *request.mutable_point() = ToMessage(innermost);
   ASSIGN_OR_RETURN(v1::ClassifyResponse reply, trial.Classify(request));
@@ -111,7 +110,7 @@ absl::StatusOr<ClickStudy> StudyOneClick(const Trial& trial, const Case& entry) 
   ClickStudy study{.score = centred.score, .unchanged = 0};
   cv::Point move;
   for (int i = 0; i < kMoves; ++i) {
-    move = MoveWithin(PaintRegions({&largest, 1}, truth.size()), centre, random);
+    move = MoveWithin(LargestLesion(truth), centre, random);
     *request.mutable_point() = ToMessage(SourcePoint{innermost.x + move.x, innermost.y + move.y});
     ASSIGN_OR_RETURN(reply, trial.Classify(request));
     ASSIGN_OR_RETURN(const CaseResult moved, Judge(reply, entry.label, truth));

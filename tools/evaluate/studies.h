@@ -22,9 +22,8 @@ struct VoteStudy {
 struct ClickStudy {
   double score = NAN;        // From a click on the largest lesion's innermost pixel.
   double moved_score = NAN;  // From one up to 32 pixels away on each axis, and still in the lesion.
-  double shifted_score =
-      NAN;  // Of the first click's outline, moved as far: the crop is not re-centred.
-  double unchanged = NAN;  // The share of such moves that keep the verdict.
+  double shifted_score = NAN;  // Of the first outline, moved as far, and so not re-centred.
+  double unchanged = NAN;      // The share of such moves that keep the verdict.
 };
 
 // For each case. `automatic` is what that route found.

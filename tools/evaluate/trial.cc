@@ -9,9 +9,9 @@
 #include "common/base/progress.h"
 #include "common/lesion/level_set.h"
 #include "common/lesion/messages.h"
-#include "common/scan/scan.h"
 #include "tools/cli/inputs.h"
 #include "tools/dataset/click.h"
+#include "tools/dataset/truth.h"
 
 namespace sonofold {
 namespace {
@@ -63,8 +63,8 @@ absl::StatusOr<cv::Mat> Seed(const std::string& route, const Case& entry,
                              v1::ClassifyRequest& request) {
   if (route == "vote") request.set_method(v1::METHOD_VOTE);
   if (route != "level-set" && route != "click") return cv::Mat();
-  ASSIGN_OR_RETURN(const Scan scan, ReadScan(request.image().data()));
-  ASSIGN_OR_RETURN(const cv::Mat truth, ReadTrueMask(entry, scan.image.size()));
+  ASSIGN_OR_RETURN(const LabelledScan image, ReadLabelledScan(entry));
+  const auto& [scan, truth] = image;
   if (scan.areas.empty()) return cv::Mat();
   if (route == "level-set") {
     request.set_method(v1::METHOD_LEVEL_SET);

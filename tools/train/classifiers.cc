@@ -8,14 +8,13 @@
 #include "common/lesion/crop.h"
 #include "common/lesion/region.h"
 #include "common/nn/torch/torch_network.h"
+#include "tools/dataset/truth.h"
 #include "tools/train/augment.h"
 #include "tools/train/designs.h"
 
 namespace sonofold {
 namespace {
 
-// An outline that overlaps the lesion less than this is of something else.
-constexpr double kMinOutlineDice = 0.4;
 constexpr double kContextJitter = 1.15;
 constexpr double kLabelSmoothing = 0.03;
 
@@ -27,14 +26,9 @@ struct LesionMasks {
 
 LesionMasks ChooseMasks(const Example& example, const cv::Mat& outlines) {
   if (example.label == Label::kNormal) return {};
-  const cv::Size size = example.scan.mask.size();
-  const cv::Mat truth = PaintRegions({FindRegions(example.scan.mask).data(), 1}, size);
-  if (outlines.empty()) return {truth, truth};
-  for (const Region& region : FindRegions(outlines)) {
-    const cv::Mat outline = PaintRegions({&region, 1}, size);
-    if (Dice(truth, outline) >= kMinOutlineDice) return {truth, outline};
-  }
-  return {truth, truth};
+  const cv::Mat truth = LargestLesion(example.scan.mask);
+  const std::optional<Region> found = outlines.empty() ? std::nullopt : OutlineOf(truth, outlines);
+  return {truth, found ? PaintRegions({&*found, 1}, truth.size()) : truth};
 }
 
 // The largest, because augmenting can mirror part of a second copy in.

@@ -5,14 +5,13 @@
 #include <numeric>
 #include <opencv2/core.hpp>
 
-#include "common/base/files.h"
 #include "common/base/parallel.h"
 #include "common/base/progress.h"
 #include "common/base/random.h"
 #include "common/base/sha256.h"
 #include "common/base/status.h"
 #include "common/imaging/network_input.h"
-#include "common/scan/scan.h"
+#include "tools/dataset/truth.h"
 
 namespace sonofold {
 namespace {
@@ -23,10 +22,9 @@ constexpr double kMaxStoredSide = 512;
 using LabelCounts = std::array<int, 3>;
 
 absl::StatusOr<MaskedScan> LoadScan(const Case& entry) {
-  ASSIGN_OR_RETURN(const std::string file, ReadFile(entry.image));
-  ASSIGN_OR_RETURN(const Scan whole, About(entry.image.string(), ReadScan(file)));
+  ASSIGN_OR_RETURN(const LabelledScan image, ReadLabelledScan(entry));
+  const auto& [whole, mask] = image;
   if (!whole.out_of_scope.empty()) return Invalid(entry.image.string(), ": ", whole.out_of_scope);
-  ASSIGN_OR_RETURN(const cv::Mat mask, ReadTrueMask(entry, whole.image.size()));
   cv::Rect area;
   for (const ScanArea& view : whole.areas) area |= view.box;
   const int square_height = cvRound(area.height * whole.areas[0].pixel_aspect);

@@ -1,0 +1,27 @@
+// A case's image and true mask, and which outline is of its lesion.
+
+#pragma once
+
+#include <optional>
+
+#include "common/lesion/region.h"
+#include "common/scan/scan.h"
+#include "tools/dataset/manifest.h"
+
+namespace sonofold {
+
+struct LabelledScan {
+  Scan scan;
+  cv::Mat truth;
+};
+
+absl::StatusOr<LabelledScan> ReadLabelledScan(const Case& entry);
+
+// A mask of the largest lesion alone. `truth` must have one.
+cv::Mat LargestLesion(const cv::Mat& truth);
+
+// The first part of `outlines` that overlaps `lesion` enough to be of it, and not of something
+// else.
+std::optional<Region> OutlineOf(const cv::Mat& lesion, const cv::Mat& outlines);
+
+}  // namespace sonofold
