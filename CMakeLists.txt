@@ -44,6 +44,7 @@ set(programs sonofold sonofold-aggregator sonofold-classifier sonofold-fold sono
 add_custom_target(programs)
 add_dependencies(programs ${programs})
 include(cmake/install.cmake)
+include(cmake/gpu_kit.cmake)
 
 enable_testing()
 add_subdirectory(tests)

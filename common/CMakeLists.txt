@@ -7,15 +7,18 @@ target_compile_definitions(command_line PRIVATE SONOFOLD_VERSION="${PROJECT_VERS
 target_compile_options(command_line PRIVATE -O0)  # Runs once, and compiles much faster.
 
 sonofold_library(nn_graph
-  SOURCES nn/graph/graph.cc nn/graph/mobilenet.cc nn/graph/passes.cc nn/graph/patches.cc
-          nn/graph/published.cc nn/graph/safetensors.cc nn/graph/weights.cc
+  SOURCES nn/graph/batcher.cc nn/graph/graph.cc nn/graph/mobilenet.cc nn/graph/passes.cc
+          nn/graph/patches.cc nn/graph/published.cc nn/graph/safetensors.cc nn/graph/weights.cc
   DEPS base nlohmann_json::nlohmann_json)
 sonofold_library(sonofold_torch SHARED
-  SOURCES nn/torch/depthwise.cc nn/torch/fit.cc nn/torch/model.cc nn/torch/optimizer.cc
-          nn/torch/torch_network.cc
+  SOURCES nn/torch/depthwise.cc nn/torch/fit.cc nn/torch/half_network.cc nn/torch/model.cc
+          nn/torch/optimizer.cc nn/torch/torch_network.cc
   DEPS nn_graph)
 target_compile_options(sonofold_torch PRIVATE -fopenmp-simd)
 target_link_libraries(sonofold_torch PRIVATE torch)
+if(TARGET torch_cuda)
+  target_compile_definitions(sonofold_torch PRIVATE SONOFOLD_CUDA)
+endif()
 sonofold_library(nn_engines
   SOURCES nn/engines.cc nn/onednn/memory_plan.cc nn/onednn/onednn_network.cc
   DEPS command_line nn_graph DNNL::dnnl ${CMAKE_DL_LIBS})

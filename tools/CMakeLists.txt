@@ -1,7 +1,7 @@
 sonofold_library(dataset
   SOURCES dataset/csv.cc dataset/descriptor_fit.cc dataset/layouts.cc dataset/manifest.cc
-          dataset/operating_points.cc dataset/scores.cc dataset/summary.cc dataset/table.cc
-          dataset/truth.cc
+          dataset/operating_points.cc dataset/pack.cc dataset/scores.cc dataset/summary.cc
+          dataset/table.cc dataset/truth.cc
   DEPS lesion model_proto scan)
 sonofold_library(train
   SOURCES train/augment.cc train/classifiers.cc train/clicks.cc train/designs.cc train/examples.cc
@@ -9,6 +9,9 @@ sonofold_library(train
           train/train.cc train/validation.cc
   DEPS bundle dataset sonofold_torch)
 sonofold_program(sonofold-train SOURCES train/main.cc DEPS command_line train)
+sonofold_program(sonofold-bench-folds
+  SOURCES bench/folds.cc
+  DEPS bundle command_line dataset sonofold_torch)
 
 sonofold_library(cli
   SOURCES bench/bench.cc cli/analyze.cc cli/client.cc cli/dataset.cc cli/inputs.cc cli/inspect.cc

@@ -85,8 +85,9 @@ class Listener final : public HttpServer {
     });
 
     address_ = address.Text();
-    if (address.port == 0 ? (address.port = server_->bind_to_any_port(address.host)) < 0
-                          : !server_->bind_to_port(address.host, address.port)) {
+    const bool any_port = address.port == 0;
+    if (any_port) address.port = server_->bind_to_any_port(address.host);
+    if (any_port ? address.port < 0 : !server_->bind_to_port(address.host, address.port)) {
       return absl::UnavailableError("cannot listen for HTTP on " + address_ + "; is it in use?");
     }
     address_ = address.Text();

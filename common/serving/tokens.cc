@@ -34,8 +34,8 @@ absl::StatusOr<Tokens::Holders> Tokens::Read() const {
         absl::StrSplit(line, absl::ByAnyChar(" \t"), absl::SkipEmpty());
     if (words.empty() || words[0].starts_with('#')) continue;
     Holder holder{words[0]};
-    if (words.size() != 2 &&
-        !(words.size() == 3 && absl::ParseCivilTime(words[2], &holder.last_day))) {
+    const bool dated = words.size() == 3 && absl::ParseCivilTime(words[2], &holder.last_day);
+    if (words.size() != 2 && !dated) {
       return Invalid(place, ": it is not NAME TOKEN, or NAME TOKEN YYYY-MM-DD");
     }
     RETURN_IF_ERROR(About(place, CheckToken(words[1])));

@@ -55,6 +55,7 @@ Future<pb::Outline> Outliner::LookAgain(pb::Outline voted) {
     if (lesion) by_frame[one.scan_area()].push_back(*std::move(lesion));
   }
   std::vector<v1::Mask> masks;
+  masks.reserve(by_frame.size());
   for (const std::vector<Region>& regions : by_frame) {
     masks.push_back(co_await Compute(
         [&] { return EncodeMask(PaintRegions(regions, ImageSize(image_.layout()))); }));

@@ -3,10 +3,14 @@
 #include <cmath>
 #include <numeric>
 
+#include "absl/time/clock.h"
+#include "common/base/parallel.h"
+#include "common/nn/graph/batcher.h"
 #include "common/nn/graph/mobilenet.h"
 #include "common/nn/graph/passes.h"
 #include "common/nn/graph/patches.h"
 #include "common/nn/onednn/onednn_network.h"
+#include "common/nn/torch/half_network.h"
 #include "common/nn/torch/torch_network.h"
 #include "tests/util/testing.h"
 
@@ -143,6 +147,47 @@ TEST(Engines, TheGradientIsHowTheMeanLogitMoves) {
     moved[i] += 32;  // By 1, in real values.
     EXPECT_NEAR(gradient.at(i), mean(moved) - mean(input), 1e-5) << i;
   }
+}
+
+TEST(HalfNetwork, GivesEachOfManyCallersItsOwnLogits) {
+  Random random(7);
+  const Graph graph = MobileUnet(32, 0.25);
+  const Weights weights = LivelyWeights(graph, random);
+  const auto half = MakeHalfNetwork(graph, weights, "cpu");
+  const auto reference = MakeTorchNetwork(graph, weights);
+  const auto call = [&](int i) {
+    Random pixels(i);
+    const std::vector<uint8_t> input = RandomInput(graph, pixels);
+    EXPECT_LT(RelativeError(half->Run(input), reference->Run(input)), 0.01) << i;
+    return absl::OkStatus();
+  };
+  EXPECT_THAT(ParallelFor(33, 11, call), IsOk());
+}
+
+TEST(HalfNetwork, RefusesWeightsThatOverflow) {
+  const Graph graph{{1, 4, 4}, {{"logits", 0, Conv{.channels = 1}}}};
+  const Weights weights = {{"logits.weight", {{1, 1, 1, 1}, {1e6}}}, {"logits.bias", {{1}, {0}}}};
+  EXPECT_THROW(MakeHalfNetwork(graph, weights, "cpu"), std::runtime_error);
+}
+
+TEST(Batcher, RunsALoneCallAtOnceAndThoseThatWaitedTogether) {
+  std::vector<size_t> sizes;
+  Batcher batcher(4, [&](Batcher::Inputs inputs) {
+    if (inputs[0].empty()) throw std::runtime_error("empty");
+    sizes.push_back(inputs.size());
+    absl::SleepFor(absl::Milliseconds(20));
+    std::vector<std::vector<float>> outputs;
+    for (const auto input : inputs) outputs.emplace_back(input.begin(), input.end());
+    return outputs;
+  });
+  const auto call = [&](int i) {
+    EXPECT_EQ(batcher.Run(std::vector<uint8_t>(1, i)), std::vector<float>(1, i));
+    return absl::OkStatus();
+  };
+  EXPECT_THROW(batcher.Run({}), std::runtime_error);
+  EXPECT_THAT(ParallelFor(60, 12, call), IsOk());
+  EXPECT_EQ(sizes.front(), 1);
+  EXPECT_EQ(std::ranges::max(sizes), 4);
 }
 
 TEST(Engines, ARunOwesNothingToTheOneBefore) {

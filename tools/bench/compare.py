@@ -3,18 +3,16 @@
 import argparse
 import os
 import re
-import statistics
 import subprocess
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
+from eager import median_milliseconds
 from layers import (
     DEFAULT_BUNDLE,
     Layer,
@@ -37,15 +35,6 @@ class Speed:
     milliseconds: float  # The median, one image at a time.
     images_a_second: float
     fold_milliseconds: float = 0  # Of those, in Sonofold's folds.
-
-
-def median_milliseconds(run: Callable[[Any], object], inputs: list[Any]) -> float:
-    times = []
-    for one in inputs[: len(inputs) // 10 + 1] + inputs:
-        start = time.perf_counter()
-        run(one)
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times[-len(inputs) :])
 
 
 def time_peer(pipeline: Pipeline, folds: list[Compiler], files: list[bytes]) -> Speed:

@@ -3,10 +3,8 @@
 import logging
 import tempfile
 import threading
-import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import nncf
 import numpy as np
@@ -14,10 +12,10 @@ import onnx
 import onnxruntime
 import openvino
 import torch
+from eager import TorchFold
 from export_onnx import to_onnx
-from layers import Conv, Floats, Network
+from layers import Floats, Network
 from onnxruntime import quantization
-from torch.nn import functional
 
 # From an input to the logits. Thread-safe.
 Runner = Callable[[Floats], Floats]
@@ -28,7 +26,6 @@ Peer = Callable[[Network, list[Floats]], Compiler]
 
 nncf.set_log_level(logging.ERROR)
 logging.disable(logging.WARNING)
-warnings.filterwarnings("ignore", category=torch.jit.TracerWarning)  # The weights are constants.
 
 
 def onnx_runtime_of(model: bytes) -> Compiler:
@@ -96,29 +93,6 @@ def openvino_default(network: Network, _samples: list[Floats]) -> Compiler:
 def openvino_int8(network: Network, samples: list[Floats]) -> Compiler:
     data = nncf.Dataset(samples)
     return openvino_of(nncf.quantize(to_openvino(network), data, subset_size=len(samples)))
-
-
-class TorchFold(torch.nn.Module):  # type: ignore[misc]
-    def __init__(self, network: Network) -> None:
-        super().__init__()
-        self.layers = network.layers
-
-    def forward(self, image: Any) -> Any:
-        values = [image.contiguous(memory_format=torch.channels_last)]
-        for layer in self.layers:
-            x, conv = values[layer.inputs[0]], layer.op
-            if not isinstance(conv, Conv):
-                values.append(functional.interpolate(x, scale_factor=2))
-                continue
-            kernel = torch.tensor(conv.kernel).contiguous(memory_format=torch.channels_last)
-            padding = conv.kernel.shape[-1] // 2
-            x = torch.conv2d(
-                x, kernel, torch.tensor(conv.bias), conv.stride, padding, 1, conv.groups
-            )
-            if conv.residual is not None:
-                x = x.add_(values[conv.residual])
-            values.append(x if conv.leak is None else x.relu_())
-        return values[-1]
 
 
 def pytorch(network: Network, samples: list[Floats]) -> Compiler:

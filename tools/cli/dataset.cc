@@ -12,6 +12,7 @@
 #include "tools/dataset/csv.h"
 #include "tools/dataset/layouts.h"
 #include "tools/dataset/manifest.h"
+#include "tools/dataset/pack.h"
 
 namespace sonofold {
 namespace {
@@ -19,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 struct Options {
-  fs::path busbra, uclm, breast, folders, out;
+  fs::path busbra, uclm, breast, folders, pack, out;
   std::string split = "train";
 };
 
@@ -52,7 +53,7 @@ absl::StatusOr<std::string> Row(const Listed& entry, const fs::path& folder,
     notes += "," + (entry.notes.contains(column) ? CsvText(entry.notes.at(column)) : "");
   }
   return absl::StrCat(cell(entry.image), ",", mask, ",", CsvText(entry.source), ",",
-                      CsvText(entry.source + "-" + entry.patient), ",", CsvText(entry.split), ",",
+                      CsvText(entry.patient), ",", CsvText(entry.split), ",",
                       CsvText(absl::AsciiStrToLower(entry.label)), notes, "\n");
 }
 
@@ -66,7 +67,13 @@ absl::Status Run(const Options& options) {
   if (!options.uclm.empty()) listings.push_back(ListBusUclm(options.uclm));
   if (!options.breast.empty()) listings.push_back(ListBreast(options.breast));
   if (!options.folders.empty()) listings.push_back(ListFolders(options.folders, options.split));
-  if (listings.empty()) return Invalid("give --busbra, --uclm, --breast or --folders");
+  for (Listing& listing : listings) {
+    RETURN_IF_ERROR(listing.status());
+    for (Listed& entry : *listing) entry.patient.insert(0, entry.source + "-");
+  }
+  if (!options.pack.empty())
+    listings.push_back(Pack(options.pack, options.out.string() + ".images"));
+  if (listings.empty()) return Invalid("give --busbra, --uclm, --breast, --folders or --pack");
 
   const fs::path folder = fs::absolute(options.out).parent_path();
   RETURN_IF_ERROR(MakeFolder(folder));
@@ -97,6 +104,8 @@ void AddDataset(CommandLine& program) {
   command.Flag("--breast", &options->breast, "BrEaST's workbook, saved as CSV beside its images");
   command.Flag("--folders", &options->folders, "Holds LABEL/PATIENT/NAME.png and NAME_mask.png");
   command.Flag("--split", &options->split, "The split of the images in --folders");
+  command.Flag("--pack", &options->pack,
+               "A manifest, of whose training images to make small copies");
   command.Required("--out", &options->out, "The manifest, which must be new");
   command.Examples(
       "  sonofold dataset --busbra BUSBRA --uclm BUS-UCLM --breast BrEaST/cases.csv --out "

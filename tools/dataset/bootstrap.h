@@ -23,7 +23,7 @@ using ByPatient = std::map<std::string, std::vector<Sample>>;
 // The 95% percentile interval of `statistic`, which takes a vector of samples and gives an optional
 // number. Nothing if it never gives one. The same data always get the same interval.
 template <typename Sample, typename Statistic>
-std::optional<Interval> Bootstrap(const ByPatient<Sample>& patients, Statistic statistic) {
+std::optional<Interval> Bootstrap(const ByPatient<Sample>& patients, const Statistic& statistic) {
   constexpr int kRounds = 1000;
   std::vector<const std::vector<Sample>*> pool;
   for (const auto& [patient, samples] : patients) pool.push_back(&samples);

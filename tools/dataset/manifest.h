@@ -27,6 +27,8 @@ struct Case {
   std::string source;  // The data set or site; may be empty.
   std::string split;   // In lower case; empty if the manifest has no such column.
   std::map<std::string, std::string> notes;  // Its cells in the columns below, in lower case.
+
+  bool IsForTraining() const { return split.empty() || split == "train"; }
 };
 
 // Optional columns that are kept as they are written.

@@ -17,6 +17,15 @@ struct LabelledScan {
 
 absl::StatusOr<LabelledScan> ReadLabelledScan(const Case& entry);
 
+// A scan area and a 0/255 mask of the same size.
+struct MaskedScan {
+  cv::Mat grey;
+  cv::Mat mask;
+};
+
+// The scan area alone, in square pixels, shrunk if need be to a longer side of `max_side`.
+absl::StatusOr<MaskedScan> ReadMaskedScan(const Case& entry, double max_side);
+
 // A mask of the largest lesion alone. `truth` must have one.
 cv::Mat LargestLesion(const cv::Mat& truth);
 

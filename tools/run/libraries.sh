@@ -20,7 +20,9 @@ done
 
 # The last four packages have only headers, or only a licence.
 owners() {
-  find "$tree/lib" -type f -printf 'lib/%f"\n' | grep --files-with-matches --fixed-strings --file=- "$environment"/conda-meta/*.json
+  local -a packages=("$environment"/conda-meta/*.json)
+  find "$tree/lib" -type f -printf 'lib/%f"\n' |
+    grep --files-with-matches --fixed-strings --file=- "${packages[@]}"
   printf '%s\n' "$environment"/conda-meta/{cli11,cpp-httplib,nlohmann_json,onemkl-license}-[0-9]*.json
 }
 field() { sed -n "s/^ \{2,4\}\"$1\": \"\(.*\)\",\{0,1\}\$/\1/p" "$2"; }

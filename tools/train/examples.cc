@@ -10,8 +10,6 @@
 #include "common/base/random.h"
 #include "common/base/sha256.h"
 #include "common/base/status.h"
-#include "common/imaging/network_input.h"
-#include "tools/dataset/truth.h"
 
 namespace sonofold {
 namespace {
@@ -20,21 +18,6 @@ namespace {
 constexpr double kMaxStoredSide = 512;
 
 using LabelCounts = std::array<int, 3>;
-
-absl::StatusOr<MaskedScan> LoadScan(const Case& entry) {
-  ASSIGN_OR_RETURN(const LabelledScan image, ReadLabelledScan(entry));
-  const auto& [whole, mask] = image;
-  if (!whole.out_of_scope.empty()) return Invalid(entry.image.string(), ": ", whole.out_of_scope);
-  cv::Rect area;
-  for (const ScanArea& view : whole.areas) area |= view.box;
-  const int square_height = cvRound(area.height * whole.areas[0].pixel_aspect);
-  const cv::Size size = ShrinkToFit({area.width, std::max(1, square_height)}, kMaxStoredSide);
-  MaskedScan scan{Resample(whole.grey(area), size), Resample(mask(area), size) > 127};
-  if (entry.label != Label::kNormal && !cv::hasNonZero(scan.mask)) {
-    return Invalid("the lesion is too small, or lies outside the scan");
-  }
-  return scan;
-}
 
 std::string Digest(const Example& example) {
   const auto digest = [](const cv::Mat& image) {
@@ -77,7 +60,8 @@ absl::StatusOr<Examples> LoadExamples(const std::vector<Case>& cases, PatientFol
                     .patient_folds = std::move(patient_folds)};
   Progress progress("reading", std::ssize(cases));
   RETURN_IF_ERROR(ParallelFor(static_cast<int>(cases.size()), threads, [&](int i) -> absl::Status {
-    ASSIGN_OR_RETURN(const MaskedScan scan, About(cases[i].place, LoadScan(cases[i])));
+    ASSIGN_OR_RETURN(const MaskedScan scan,
+                     About(cases[i].place, ReadMaskedScan(cases[i], kMaxStoredSide)));
     examples.all[i] = {scan, cases[i].label, examples.patient_folds.at(cases[i].patient),
                        cases[i].source, cases[i].notes.at(kBirads)};
     progress.Advance();

@@ -9,15 +9,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "tools/dataset/manifest.h"
+#include "tools/dataset/truth.h"
 
 namespace sonofold {
-
-// A scan area and a 0/255 mask of the same size.
-struct MaskedScan {
-  cv::Mat grey;
-  cv::Mat mask;
-};
 
 struct Example {
   MaskedScan scan;

@@ -72,8 +72,7 @@ absl::StatusOr<Run> Prepare(const TrainOptions& options) {
     ASSIGN_OR_RETURN(run.inherited, About("--from", InheritWeights(run.parent, run.recipe)));
     ASSIGN_OR_RETURN(folds, About("--from", InheritFolds(run.parent, run.recipe)));
   }
-  std::erase_if(cases,
-                [](const Case& entry) { return !entry.split.empty() && entry.split != "train"; });
+  std::erase_if(cases, std::not_fn(&Case::IsForTraining));
   ASSIGN_OR_RETURN(folds, SplitByPatient(cases, run.recipe.segmenter().folds(), run.seed, folds));
   std::cerr << "Training on " << cases.size() << " images\n";
   ASSIGN_OR_RETURN(run.examples, LoadExamples(cases, std::move(folds), run.threads));

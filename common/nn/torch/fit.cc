@@ -100,7 +100,7 @@ absl::Status CheckDevice(const std::string& device) {
     return absl::OkStatus();
   } catch (const c10::Error&) {
     return absl::FailedPreconditionError(absl::StrCat(
-        "cannot train on the device '", device, "': ",
+        "cannot use the device '", device, "': ",
         at::hasCUDA() ? "there is no such device" : "no GPU, or a LibTorch built without CUDA"));
   }
 }

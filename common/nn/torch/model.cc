@@ -98,13 +98,15 @@ Weights FromTorch(const TorchTensors& tensors) {
   return weights;
 }
 
+at::Tensor RealValues(const at::Tensor& bytes, at::ScalarType precision) {
+  return bytes.to(precision).sub_(kInputZero).mul_(kInputScale).permute({0, 3, 1, 2});
+}
+
 at::Tensor InputBatch(std::span<const uint8_t> bytes, const Shape& shape, at::Device device) {
   const int64_t count = std::ssize(bytes) / shape.size();
-  return View(bytes.data(), {count, shape.height, shape.width, shape.channels}, at::kByte)
-      .to(device, at::kFloat)
-      .sub_(kInputZero)
-      .mul_(kInputScale)
-      .permute({0, 3, 1, 2});
+  const at::Tensor view =
+      View(bytes.data(), {count, shape.height, shape.width, shape.channels}, at::kByte);
+  return RealValues(view.to(device), at::kFloat);
 }
 
 std::vector<at::Tensor> Forward(const Graph& graph, const TorchTensors& tensors, at::Tensor input,

@@ -23,6 +23,9 @@ using TorchTensors = std::map<std::string, at::Tensor>;
 TorchTensors ToTorch(const Weights& weights, at::Device device);
 Weights FromTorch(const TorchTensors& tensors);
 
+// A batch of bytes, channels last, as real numbers.
+at::Tensor RealValues(const at::Tensor& bytes, at::ScalarType precision);
+
 // Turns whole input images, back to back, into a batch of real numbers.
 at::Tensor InputBatch(std::span<const uint8_t> bytes, const Shape& shape, at::Device device);
 

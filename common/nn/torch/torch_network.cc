@@ -4,6 +4,7 @@
 #include <c10/core/InferenceMode.h>
 
 #include "common/nn/torch/fit.h"
+#include "common/nn/torch/half_network.h"
 #include "common/nn/torch/model.h"
 
 namespace sonofold::nn {
@@ -14,15 +15,15 @@ namespace {
 constexpr double kCoverage = 0.98;
 
 std::vector<float> Flatten(const at::Tensor& tensor) {
-  const at::Tensor plain = tensor.cpu().contiguous();
+  const at::Tensor plain = tensor.contiguous();
   const auto* first = plain.const_data_ptr<float>();
   return {first, first + plain.numel()};
 }
 
 class TorchNetwork final : public Network {
  public:
-  TorchNetwork(Graph graph, const Weights& weights, at::Device device = at::kCPU)
-      : graph_(std::move(graph)), device_(device), tensors_(ToTorch(weights, device)) {}
+  TorchNetwork(Graph graph, const Weights& weights)
+      : graph_(std::move(graph)), tensors_(ToTorch(weights, at::kCPU)) {}
 
   std::vector<float> Run(std::span<const uint8_t> input) const override {
     const c10::InferenceMode no_gradients;
@@ -31,24 +32,23 @@ class TorchNetwork final : public Network {
 
   std::vector<float> Gradient(std::span<const uint8_t> input) const override {
     UseOneThread();
-    const at::Tensor values = InputBatch(input, graph_.input, device_).detach().requires_grad_();
+    const at::Tensor values = InputBatch(input, graph_.input, at::kCPU).detach().requires_grad_();
     Forward(graph_, tensors_, values).back().mean().backward();
     return Flatten(values.grad().permute({0, 2, 3, 1}));
   }
 
   std::vector<at::Tensor> Values(std::span<const uint8_t> input) const {
     UseOneThread();
-    return Forward(graph_, tensors_, InputBatch(input, graph_.input, device_));
+    return Forward(graph_, tensors_, InputBatch(input, graph_.input, at::kCPU));
   }
 
  private:
   Graph graph_;
-  at::Device device_;
   TorchTensors tensors_;
 };
 
 std::unique_ptr<Network> MakeCudaNetwork(const Graph& graph, const Weights& weights) {
-  return std::make_unique<TorchNetwork>(graph, weights, at::kCUDA);
+  return MakeHalfNetwork(graph, weights, "cuda");
 }
 
 }  // namespace

@@ -17,6 +17,6 @@ void Calibrate(const Graph& graph, std::span<const uint8_t> inputs, Weights& wei
 
 }  // namespace sonofold::nn
 
-// MakeTorchNetwork, for programs that load LibTorch only when they are asked to. With `gpu`, the
-// same on CUDA, or null if there is no GPU.
+// MakeTorchNetwork, for programs that load LibTorch only when they are asked to. With `gpu`,
+// MakeHalfNetwork on CUDA, or null if there is no GPU.
 extern "C" sonofold::nn::Engine SonofoldTorchEngine(bool gpu);

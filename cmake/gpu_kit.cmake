@@ -1,0 +1,23 @@
+# `./run gpu-kit`: the trainer and the folds' benchmark with all their libraries but LibTorch, and
+# the source of the one library that uses it.
+
+set(kit COMPONENT gpu-kit EXCLUDE_FROM_ALL)
+set(kit_programs sonofold-bench-folds sonofold-train)
+set_target_properties(${kit_programs} PROPERTIES
+                      INSTALL_RPATH "$ORIGIN/../lib;${CMAKE_PREFIX_PATH}/lib")
+foreach(program ${kit_programs})
+  # First, so that a wheel's LibTorch calls the MKL within it, and not the one that OpenCV loads.
+  target_link_options(${program} PRIVATE
+                      LINKER:--push-state,--no-as-needed,$<TARGET_FILE:sonofold_torch>,--pop-state)
+endforeach()
+install(CODE "set(CMAKE_POLICY_DEFAULT_CMP0207 NEW)
+              cmake_policy(VERSION 3.28)" ${kit})
+install(TARGETS ${kit_programs} RUNTIME_DEPENDENCY_SET kit_libraries RUNTIME DESTINATION bin ${kit})
+install(RUNTIME_DEPENDENCY_SET kit_libraries PRE_EXCLUDE_REGEXES torch ^libc10
+        POST_EXCLUDE_REGEXES ^/lib ^/usr/lib LIBRARY DESTINATION lib ${kit})
+install(DIRECTORY common/base common/nn DESTINATION common ${kit})
+install(DIRECTORY ${CMAKE_PREFIX_PATH}/include/absl ${CMAKE_PREFIX_PATH}/include/nlohmann
+        DESTINATION include ${kit})
+install(DIRECTORY recipes DESTINATION . ${kit})
+install(FILES tools/bench/eager.py tools/bench/layers.py ${dictionaries} DESTINATION . ${kit})
+install(PROGRAMS tools/gpu/build.sh DESTINATION . ${kit})
