@@ -27,6 +27,12 @@ class CliTest : public testing::Test {
 
   cv::Mat Mask(const std::string& name) const { return DecodeImage(scratch_.Read(name)).value(); }
 
+  // A manifest without its quotes, leading dots and empty notes.
+  std::string Listed(const std::string& name) const {
+    const std::string plain = absl::StrReplaceAll(scratch_.Read(name), {{"\"", ""}, {"./", ""}});
+    return absl::StrReplaceAll(plain, {{",,,,,,,", ""}});
+  }
+
   Scratch scratch_;
 };
 
@@ -156,7 +162,7 @@ TEST_F(CliTest, DatasetListsEachLayout) {
                         "--folders=site/", "--out=all.csv"}),
               Exits(0, "Listed 6"));
   EXPECT_EQ(
-      absl::StrReplaceAll(scratch_.Read("all.csv"), {{"\"", ""}, {"./", ""}, {",,,,,,,", ""}}),
+      Listed("all.csv"),
       "image,mask,source,patient,split,label,birads,histology,marks,shape,margin,echo_pattern,"
       "posterior_features\n"
       "bra/Images/bus_0001-l.png,bra/Masks/mask_0001-l.png,busbra,busbra-1,train,malignant\n"
@@ -169,6 +175,21 @@ TEST_F(CliTest, DatasetListsEachLayout) {
   scratch_.Write("site/normal/b.png", "");
   EXPECT_THAT(Sonofold({"dataset", "--folders=site", "--out=site.csv"}),
               Exits(1, "LABEL/PATIENT/"));
+}
+
+TEST_F(CliTest, DatasetPacksTheTrainingImagesUnderTheSamePatients) {
+  const Phantom phantom = DrawPhantom();
+  scratch_.Write("scan.png", EncodePng(phantom.image));
+  scratch_.Write("mask.png", EncodePng(phantom.mask));
+  scratch_.Write("test.png", "");
+  scratch_.Write("all.csv",
+                 "image,mask,patient,label,split,source\nscan.png,mask.png,p1,benign,train,site\n"
+                 "test.png,,p2,normal,test,site\n");
+  ASSERT_THAT(Sonofold({"dataset", "--pack=all.csv", "--out=small.csv"}), Exits(0, "Listed 1"));
+  EXPECT_THAT(Listed("small.csv"), testing::EndsWith("1.png,site,p1,train,benign\n"));
+  const cv::Mat mask = Mask("small.csv.images/1.png");
+  EXPECT_EQ(mask.cols, 320);
+  EXPECT_NEAR(cv::mean(mask)[0], cv::mean(phantom.mask)[0], 0.5);
 }
 
 TEST_F(CliTest, ABundleWithoutAPointNetworkAnswersByTheVote) {

@@ -23,14 +23,14 @@ def need(condition, how):
         (pytest.fail if os.environ.get("SONOFOLD_TEST_NO_SKIPS") else pytest.skip)(how)
 
 
-def run(*command, check=True, **options):
+def run(*command, check=True, timeout=600, **options):
     done = subprocess.run(
         [str(word) for word in command],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
         errors="replace",
-        timeout=600,
+        timeout=timeout,
         **options,
     )
     assert not check or done.returncode == 0, done.stdout

@@ -1,4 +1,4 @@
-"""The archive, unpacked in a root that holds nothing else but the C library."""
+"""The archive, unpacked in a root that holds nothing else but the C library; and a clone."""
 
 import json
 import shutil
@@ -49,3 +49,12 @@ def test_the_archive_works_by_itself(sonofold, phantom, tmp_path):
     )
     assert pydicom.dcmread(tmp_path / "boxed/scan.sr.dcm").PatientName == "Phantöm"
     shutil.rmtree(tree)
+
+
+def test_a_clone_sets_itself_up_and_classifies(tmp_path):
+    need((ROOT / ".git").exists(), "this is not a git checkout")
+    run("git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), tmp_path / "clone")
+    done = run(tmp_path / "clone/run", "demo", timeout=1500)
+    assert "possibly" in done.stdout
+    assert str(ROOT) + "/" not in run("ldd", tmp_path / "clone/build/bin/sonofold").stdout
+    shutil.rmtree(tmp_path / "clone")

@@ -7,6 +7,7 @@
 #include "common/nn/torch/fit.h"
 #include "tests/util/testing.h"
 #include "tools/train/augment.h"
+#include "tools/train/classifiers.h"
 #include "tools/train/recipe.h"
 
 namespace sonofold {
@@ -88,6 +89,17 @@ TEST(Recipe, MistakesNameTheLineOrTheSetting) {
   EXPECT_THAT(with("folds: 10", "folds: 1"), IsInvalid("segmenter.folds is 1"));
   EXPECT_THAT(with("width: 1", "width: nan"), IsInvalid("width is nan"));
   EXPECT_THAT(with("width: 1", "width: 0.5"), IsInvalid("pretrained"));
+}
+
+TEST(CheckCategories, ReadsThemAsTablesSaveThemAndNamesAnUnknownOne) {
+  const Scratch scratch;
+  scratch.Write("a", "");
+  const auto check = [&](const std::string& category) {
+    const std::string text = "image,mask,patient,label,birads\na,,p,normal," + category;
+    return CheckCategories(ReadManifest(scratch.Write("m.csv", text)).value());
+  };
+  for (const char* category : {"", "4.0", "4B", "6"}) EXPECT_THAT(check(category), IsOk());
+  EXPECT_THAT(check("IV"), IsInvalid("line 2: birads is 'iv'"));
 }
 
 // One weight and a bias, from 0, on one pixel of 1. The gradient of both starts at 0.5 - target.

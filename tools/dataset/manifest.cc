@@ -42,6 +42,8 @@ absl::StatusOr<Case> ParseCase(const Table& table, const CsvRow& row, const fs::
   for (const char* column : kNotes) {
     entry.notes[column] = absl::AsciiStrToLower(table.Cell(row, column));
   }
+  if (std::string& birads = entry.notes[kBirads]; birads.ends_with(".0"))
+    birads.resize(birads.size() - 2);
   if (entry.image.empty()) return Invalid("the image is missing");
   if (entry.patient.empty()) return Invalid("the patient is missing");
   if (entry.split.empty() && table.columns.contains("split")) {

@@ -46,13 +46,15 @@ CropStyle Vary(CropStyle style, double margin_step, Random& random) {
   return style;
 }
 
+// By BI-RADS category. Those that say nothing of how a lesion looks have no value.
+const std::map<std::string, std::optional<double>> kSuspicion = {
+    {"", {}},   {"0", {}},   {"1", {}},   {"2", 0}, {"3", 0.15}, {"4a", 0.4},
+    {"4", 0.6}, {"4b", 0.6}, {"4c", 0.8}, {"5", 1}, {"6", {}}};
+
 float Target(const Example& example, double birads_share) {
   const double label = example.label == Label::kMalignant ? 1 - kLabelSmoothing : kLabelSmoothing;
-  static const std::map<std::string, double> kSuspicion = {
-      {"2", 0}, {"3", 0.15}, {"4a", 0.4}, {"4", 0.6}, {"4b", 0.6}, {"4c", 0.8}, {"5", 1}};
-  const auto category = kSuspicion.find(example.birads);
-  return static_cast<float>(
-      category == kSuspicion.end() ? label : std::lerp(label, category->second, birads_share));
+  const double suspicion = birads_share > 0 ? kSuspicion.at(example.birads).value_or(label) : label;
+  return static_cast<float>(std::lerp(label, suspicion, birads_share));
 }
 
 // A batch of one for each lesion that `share` holds out.
@@ -98,6 +100,15 @@ Job DiagnosisJob(const Run& run, const std::vector<LesionMasks>& masks, Share sh
 }
 
 }  // namespace
+
+absl::Status CheckCategories(const std::vector<Case>& cases) {
+  for (const Case& entry : cases) {
+    if (kSuspicion.contains(entry.notes.at(kBirads))) continue;
+    return Invalid(entry.place, ": birads is '", entry.notes.at(kBirads),
+                   "'; it must be 0 to 6, 4a to 4c, or empty");
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<TrainedClassifiers> TrainClassifiers(const Run& run,
                                                     const std::vector<cv::Mat>& outlines) {

@@ -73,6 +73,7 @@ absl::StatusOr<Run> Prepare(const TrainOptions& options) {
     ASSIGN_OR_RETURN(folds, About("--from", InheritFolds(run.parent, run.recipe)));
   }
   std::erase_if(cases, std::not_fn(&Case::IsForTraining));
+  if (run.recipe.classifier().birads_share() > 0) RETURN_IF_ERROR(CheckCategories(cases));
   ASSIGN_OR_RETURN(folds, SplitByPatient(cases, run.recipe.segmenter().folds(), run.seed, folds));
   std::cerr << "Training on " << cases.size() << " images\n";
   ASSIGN_OR_RETURN(run.examples, LoadExamples(cases, std::move(folds), run.threads));
