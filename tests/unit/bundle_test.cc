@@ -132,6 +132,13 @@ TEST_F(BundleTest, ACalibrationOfVersion1HoldsOnlyForItsBundle) {
   EXPECT_THAT(Bundle::Open(scratch_ / "a", site), IsInvalid("thresholds must be"));
 }
 
+TEST_F(BundleTest, ACalibrationForTheDefaultBundleOfRelease020StillHolds) {
+  const std::string site = scratch_.Write("site.json", R"({"format_version": 1, "name": "ward 3",
+      "high_sensitivity": {"threshold": 0.2}, "high_specificity": {"threshold": 0.7},
+      "bundle_digest": "e3f79f912be9e331bf66a404ec416746107413249038000ef621e2d44ecbb1f0"})");
+  EXPECT_EQ(Bundle::Open(ShippedPath("models/default"), site).value().calibration_name(), "ward 3");
+}
+
 TEST_F(BundleTest, NeverReplacesAnother) {
   EXPECT_THAT(Write("a", 3), Fails(absl::StatusCode::kAlreadyExists, "already exists"));
 }

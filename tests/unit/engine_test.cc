@@ -149,6 +149,19 @@ TEST(Engines, TheGradientIsHowTheMeanLogitMoves) {
   }
 }
 
+TEST(TorchNetwork, NormalizesAResponseByTheChannelsNearIt) {
+  const Graph graph{{1, 1, 1},
+                    {{"spread", 0, Conv{.channels = 5}},
+                     {"norm", 1, ResponseNorm{5}},
+                     {"logits", 2, Conv{.channels = 1}}}};
+  const Weights weights = {{"spread.weight", {{5, 1, 1, 1}, {100, 200, 300, 400, 500}}},
+                           {"spread.bias", {{5}, {0, 0, 0, 0, 0}}},
+                           {"logits.weight", {{1, 5, 1, 1}, {0, 1, 0, 0, 0}}},
+                           {"logits.bias", {{1}, {0}}}};
+  EXPECT_NEAR(MakeTorchNetwork(graph, weights)->Run(std::vector<uint8_t>{160}).at(0),
+              200 * std::pow(1 + (1 + 4 + 9 + 16) / 5.0, -0.75), 1e-3);
+}
+
 TEST(HalfNetwork, GivesEachOfManyCallersItsOwnLogits) {
   Random random(7);
   const Graph graph = MobileUnet(32, 0.25);

@@ -51,21 +51,6 @@ TEST(Augment, MovesTheMaskWithTheImage) {
   EXPECT_LT(overlap, 0.7);
 }
 
-TEST(Join, KeepsEachLesionWholeUnderItsMask) {
-  cv::Mat small = cv::Mat::zeros(100, 160, CV_8U);
-  cv::circle(small, {40, 50}, 20, 255, cv::FILLED);
-  cv::Mat large;
-  cv::resize(small, large, {}, 2, 2, cv::INTER_NEAREST);
-  Random random(1);
-  for (int trial = 0; trial < 20; ++trial) {
-    const MaskedScan scan = Join({small, small}, {large, large}, random);
-    EXPECT_EQ(scan.grey.rows, 100);
-    EXPECT_EQ(FindRegions(scan.mask).size(), 2);
-    EXPECT_EQ(cv::countNonZero(scan.mask), 2 * cv::countNonZero(small));
-    EXPECT_EQ(Dice(scan.grey > 127, scan.mask), 1);
-  }
-}
-
 TEST(Augment, ErasesCalipersAndLeavesTissue) {
   cv::Mat scan(101, 101, CV_8U, cv::Scalar(60));
   scan.rowRange(80, 83) = 220;

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <opencv2/imgproc.hpp>
 
-#include "common/imaging/network_input.h"
-
 namespace sonofold {
 namespace {
 
@@ -59,18 +57,6 @@ MaskedScan Move(const MaskedScan& scan, const model::v1::Augmentation& how, Rand
     return result;
   };
   return {moved(scan.grey, cv::INTER_LINEAR), moved(scan.mask, cv::INTER_NEAREST) > 127};
-}
-
-// Of at least half the scan's width, holding its lesions and `margin` beside them.
-MaskedScan Strip(const MaskedScan& scan, int margin, Random& random) {
-  const int width = scan.grey.cols;
-  const cv::Rect lesions = cv::boundingRect(scan.mask);
-  cv::Range columns(random.Between(0, width / 4), width - random.Between(0, width / 4));
-  if (!lesions.empty()) {
-    columns = {std::clamp(lesions.x - margin, 0, columns.start),
-               std::clamp(lesions.br().x + margin, columns.end, width)};
-  }
-  return {scan.grey.colRange(columns), scan.mask.colRange(columns)};
 }
 
 void BendGreyCurve(cv::Mat& grey, double gamma) {
@@ -142,27 +128,6 @@ MaskedScan Augment(const MaskedScan& scan, const model::v1::Augmentation& how, R
   if (random.Chance(how.focus_chance())) ChangeFocus(result.grey, random);
   if (random.Chance(how.caliper_chance())) PaintCalipers(result.grey, random);
   return result;
-}
-
-MaskedScan Join(const MaskedScan& left, const MaskedScan& right, Random& random) {
-  const int depth = left.grey.rows;
-  const cv::Size size(std::clamp(right.grey.cols * depth / right.grey.rows, 1, 4 * depth), depth);
-  const MaskedScan first = Strip(left, depth / 10, random);
-  const MaskedScan second =
-      Strip({Resample(right.grey, size), Resample(right.mask, size) > 127}, depth / 10, random);
-  const int seam = std::min({depth / 12, first.grey.cols, second.grey.cols});
-  const int start = first.grey.cols - seam;
-  const auto joined = [&](const cv::Mat& one, const cv::Mat& other) {
-    cv::Mat both(depth, start + other.cols, CV_8U);
-    one.copyTo(both.colRange(0, one.cols));
-    other.copyTo(both.colRange(start, both.cols));
-    for (int x = 0; x < seam; ++x) {
-      const double share = (x + 0.5) / seam;
-      cv::addWeighted(one.col(start + x), 1 - share, other.col(x), share, 0, both.col(start + x));
-    }
-    return both;
-  };
-  return {joined(first.grey, second.grey), joined(first.mask, second.mask) > 127};
 }
 
 }  // namespace sonofold

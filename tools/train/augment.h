@@ -9,7 +9,4 @@ namespace sonofold {
 // The same tissue as another scanner, preset or operator might have shown it, at the same size.
 MaskedScan Augment(const MaskedScan& scan, const model::v1::Augmentation& how, Random& random);
 
-// A strip of each scan, with its lesions whole, blended into one scan as deep as `left`.
-MaskedScan Join(const MaskedScan& left, const MaskedScan& right, Random& random);
-
 }  // namespace sonofold

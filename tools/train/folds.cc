@@ -29,14 +29,9 @@ Job OutlineJob(const Run& run, std::string name, const model::v1::Schedule& sche
           .schedule = schedule,
           .random_start = FoldStart(run.recipe),
           .examples = share.TrainedOn(run.examples)};
-  job.sample = [&run, &schedule, others = job.examples](int example, Random& random,
-                                                        nn::Batch& batch) {
-    const model::v1::Augmentation& how = schedule.augmentation();
-    MaskedScan scan = Augment(run.examples.all[example].scan, how, random);
-    if (random.Chance(how.join_chance())) {
-      const int other = others[random.Between(0, static_cast<int>(others.size()) - 1)];
-      scan = Join(scan, Augment(run.examples.all[other].scan, how, random), random);
-    }
+  job.sample = [&run, &schedule](int example, Random& random, nn::Batch& batch) {
+    const MaskedScan scan =
+        Augment(run.examples.all[example].scan, schedule.augmentation(), random);
     const Transform view = View(run, scan.grey, schedule.side());
     AddOutlineSample(MakeNetworkInput(scan.grey, view, schedule.side()),
                      MakeNetworkMask(scan.mask, view, schedule.side()), batch);

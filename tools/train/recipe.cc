@@ -76,8 +76,7 @@ absl::Status CheckSchedule(const pb::Schedule& schedule, Sides sides) {
                       {"caliper_chance", how.caliper_chance(), 0, 1},
                       {"erase_chance", how.erase_chance(), 0, 1},
                       {"speckle_chance", how.speckle_chance(), 0, 1},
-                      {"bend", how.bend(), 0, 0.1},
-                      {"join_chance", how.join_chance(), 0, 1}});
+                      {"bend", how.bend(), 0, 0.1}});
 }
 
 absl::Status CheckSharedStages(const pb::SegmenterRecipe& segmenter) {

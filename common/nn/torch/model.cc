@@ -2,7 +2,6 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/TensorOperators.h>
-#include <ATen/ops/avg_pool2d.h>
 #include <ATen/ops/batch_norm.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/conv2d.h>
@@ -71,8 +70,8 @@ at::Tensor Drop(const at::Tensor& x, double rate, const at::Generator& generator
 
 at::Tensor NormalizeResponses(const at::Tensor& x, int64_t span) {
   const at::Tensor pixels = x.permute({0, 2, 3, 1});
-  const at::Tensor energy = at::avg_pool2d(pixels * pixels, {1, span}, {1, 1}, {0, span / 2});
-  const at::Tensor root = (1 + 1e-4 * energy).rsqrt();
+  const at::Tensor neighbours = x.new_ones({x.size(1), x.size(1)}).triu(-span / 2).tril(span / 2);
+  const at::Tensor root = (1 + (0.01 * pixels).square().matmul(neighbours) / span).rsqrt();
   return (pixels * root * root.sqrt()).permute({0, 3, 1, 2});  // To the power of -0.75.
 }
 
