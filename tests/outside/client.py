@@ -18,7 +18,11 @@ sys.path.append(_generated.name)
 from sonofold.v1 import sonofold_pb2 as api  # noqa: E402
 from sonofold.v1.sonofold_pb2_grpc import SonofoldStub  # noqa: E402
 
-OPTIONS = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
+OPTIONS = [
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.max_receive_message_length", -1),
+]
 
 
 def connect(address, credentials=None):

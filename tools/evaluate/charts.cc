@@ -55,7 +55,9 @@ std::string Escaped(std::string_view text) {
 std::string BoxPlot(std::vector<Spread> rows, const std::string& title) {
   std::erase_if(rows, [](const Spread& row) { return row.values.empty(); });
   if (rows.empty()) return "";
-  const Axis x{0, 1, 230, 620};
+  int left = 230;
+  for (const Spread& row : rows) left = std::max(left, 7 * static_cast<int>(row.name.size()) + 10);
+  const Axis x{0, 1, 1.0 * left, left + 390.0};
   const int bottom = 24 * static_cast<int>(rows.size());
   std::string svg = Ruler(x, 0, bottom, title);
   double y = 12;
@@ -68,7 +70,7 @@ std::string BoxPlot(std::vector<Spread> rows, const std::string& title) {
            Line("box", at(0.25), y, at(0.75), y) + Line("median", at(0.5), y - 8, at(0.5), y + 8);
     y += 24;
   }
-  return Svg(640, bottom + 42, title, svg);
+  return Svg(left + 410, bottom + 42, title, svg);
 }
 
 std::string LineChart(const Curve& curve) {
