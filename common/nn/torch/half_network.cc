@@ -48,10 +48,10 @@ struct Lane {
 class HalfNetwork final : public Network {
  public:
   HalfNetwork(const Graph& graph, Weights weights, at::Device device)
-      : reference_(MakeTorchNetwork(graph, weights)),
-        graph_(graph),
+      : graph_(graph),
         stream_(c10::impl::VirtualGuardImpl(device.type()).getNewStream(device)),
         batcher_(kMaxBatch, [this](Batcher::Inputs inputs) { return RunBatch(inputs); }) {
+    const std::unique_ptr<Network> reference = MakeTorchNetwork(graph, weights);
     const c10::InferenceMode no_gradients;
     const c10::StreamGuard on_stream(stream_);
     FoldBatchNorms(graph_, weights);
@@ -59,16 +59,12 @@ class HalfNetwork final : public Network {
     for (auto& [name, tensor] : tensors_) tensor = tensor.to(at::kHalf);
     for (int size = 1; size <= kMaxBatch; size *= 2) {
       lanes_[size] = NewLane(size);
-      CheckLane(size);
+      CheckLane(size, *reference);
     }
   }
 
   std::vector<float> Run(std::span<const uint8_t> input) const override {
     return batcher_.Run(input);
-  }
-
-  std::vector<float> Gradient(std::span<const uint8_t> input) const override {
-    return reference_->Gradient(input);
   }
 
  private:
@@ -89,13 +85,13 @@ class HalfNetwork final : public Network {
     return lane;
   }
 
-  void CheckLane(int size) const {
+  void CheckLane(int size, const Network& reference) const {
     Random random(size);
     std::vector<uint8_t> noise(graph_.input.size());
     for (uint8_t& byte : noise) byte = random.Between(96, 160);
     const std::vector<std::span<const uint8_t>> inputs(size, noise);
     const at::Tensor actual = at::tensor(RunBatch(inputs).back());
-    if (!actual.allclose(at::tensor(reference_->Run(noise)), kTolerance, kTolerance)) {
+    if (!actual.allclose(at::tensor(reference.Run(noise)), kTolerance, kTolerance)) {
       throw std::runtime_error("in half precision, a network disagrees with the reference");
     }
   }
@@ -122,7 +118,6 @@ class HalfNetwork final : public Network {
     return logits;
   }
 
-  std::unique_ptr<Network> reference_;
   Graph graph_;
   c10::Stream stream_;
   TorchTensors tensors_;
