@@ -135,7 +135,7 @@ TEST_F(BundleTest, ACalibrationOfVersion1HoldsOnlyForItsBundle) {
 TEST_F(BundleTest, ACalibrationForTheDefaultBundleOfRelease020StillHolds) {
   const std::string site = scratch_.Write("site.json", R"({"format_version": 1, "name": "ward 3",
       "high_sensitivity": {"threshold": 0.2}, "high_specificity": {"threshold": 0.7},
-      "bundle_digest": "e3f79f912be9e331bf66a404ec416746107413249038000ef621e2d44ecbb1f0"})");
+      "bundle_digest": "sha256:e3f79f912be9e331bf66a404ec416746107413249038000ef621e2d44ecbb1f0"})");
   EXPECT_EQ(Bundle::Open(ShippedPath("models/default"), site).value().calibration_name(), "ward 3");
 }
 
