@@ -45,6 +45,7 @@ std::optional<std::string> CertifiedName(const grpc::CallbackServerContext& cont
 
 Runtime::Runtime(ServerOptions options, const std::string& service_name)
     : options_(std::move(options)),
+      is_public_(!service_name.starts_with("sonofold.internal.")),
       admission_(options_.max_calls, size_t{1} * options_.max_megabytes << 20),
       tokens_(options_.security.tokens),
       tracer_(program_invocation_short_name, options_.otlp_endpoint, options_.trace_percent),
@@ -104,7 +105,14 @@ absl::StatusOr<std::string> Runtime::Listen(grpc::Service& service) {
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxStreamsPerConnection);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              kMinPingMilliseconds);
-  if (!options_.security.certificate.empty()) {
+  if (is_public_ && options_.drain_delay_seconds > 0) {
+    // Shutdown cancels a call that is still on the wire. The gateway sends its own again, but other
+    // callers may not, so they must have moved to another replica before the delay is over.
+    const int64_t half_the_delay = int64_t{500} * options_.drain_delay_seconds;
+    builder.AddChannelArgument(
+        GRPC_ARG_MAX_CONNECTION_AGE_MS,
+        static_cast<int>(std::min<int64_t>(half_the_delay, kMaxTlsConnectionMilliseconds)));
+  } else if (!options_.security.certificate.empty()) {
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, kMaxTlsConnectionMilliseconds);
   }
   // The gateway applies the limit exactly; what it passes on is larger by an envelope.

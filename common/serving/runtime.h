@@ -121,6 +121,7 @@ class Runtime {
   absl::StatusOr<std::string> Identify(const grpc::CallbackServerContext& context);
 
   const ServerOptions options_;
+  const bool is_public_;
   Metrics metrics_;
   Admission admission_;
   Tokens tokens_;

@@ -144,12 +144,12 @@ def test_blue_green_upgrades_and_rolls_back_without_mixing_bundles(network, case
     (green / "manifest.json").write_text(manifest)
     (green / "manifest.sha256").write_text(hashlib.sha256(manifest.encode()).hexdigest())
 
-    service = Service(network.add_all(prefix="blue-"))
+    service = Service(network.add_all(DRAIN, prefix="blue-"))
     blue = service.gateway
     with Load(service.address, cases) as load:
-        service.gateway = network.add_all(f"--bundle={green}", prefix="green-")
-        spare = ready(network.add("gateway", prefix="blue-"))
-        network.remove(blue)  # Restarting the idle side's gateways moves their callers over.
+        service.gateway = network.add_all(DRAIN, f"--bundle={green}", prefix="green-")
+        spare = ready(network.add("gateway", DRAIN, prefix="blue-"))
+        network.remove(blue)
         await_traffic(service.gateway)
         load.go_on()
         leaving, service.gateway = service.gateway, spare
