@@ -10,7 +10,7 @@ dependencies:
   - pkg-config=0.29
   - libtorch=2.10.*=cpu_mkl*
   - libopencv=4.13.*=headless*
-  - onednn=3.13
+  - libhwy=1.4
   - libgrpc=1.80
   - libprotobuf=6.33
   - libabseil=20260107

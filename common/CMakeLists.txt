@@ -8,7 +8,7 @@ target_compile_options(command_line PRIVATE -O0)  # Runs once, and compiles much
 
 sonofold_library(nn_graph
   SOURCES nn/graph/batcher.cc nn/graph/graph.cc nn/graph/mobilenet.cc nn/graph/passes.cc
-          nn/graph/patches.cc nn/graph/published.cc nn/graph/safetensors.cc nn/graph/weights.cc
+          nn/graph/published.cc nn/graph/safetensors.cc nn/graph/weights.cc
   DEPS base nlohmann_json::nlohmann_json)
 sonofold_library(sonofold_torch SHARED
   SOURCES nn/torch/depthwise.cc nn/torch/fit.cc nn/torch/half_network.cc nn/torch/model.cc
@@ -20,9 +20,10 @@ if(TARGET torch_cuda)
   target_compile_definitions(sonofold_torch PRIVATE SONOFOLD_CUDA)
 endif()
 sonofold_library(nn_engines
-  SOURCES nn/engines.cc nn/onednn/memory_plan.cc nn/onednn/onednn_network.cc
-  DEPS command_line nn_graph DNNL::dnnl ${CMAKE_DL_LIBS})
-target_link_libraries(nn_engines PRIVATE OpenMP::OpenMP_CXX)
+  SOURCES nn/engines.cc nn/int8/convolution.cc nn/int8/int8_network.cc nn/int8/memory_plan.cc
+  DEPS command_line nn_graph hwy::hwy ${CMAKE_DL_LIBS})
+# Unrolled, a tile stays in registers. The source alone says which products are fused.
+set_source_files_properties(nn/int8/convolution.cc PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off")
 
 sonofold_library(bundle
   SOURCES bundle/bundle.cc bundle/graph_proto.cc bundle/site_calibration.cc

@@ -14,11 +14,6 @@ sonofold_test(unit_tests
           unit/serving_test.cc unit/training_test.cc
   DEPS cli torch train)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
-# These instruction sets have no VNNI, so their int8 sums can saturate.
-foreach(isa AVX2 SSE41)
-  add_test(NAME engines_on_${isa} COMMAND unit_tests --gtest_filter=Engines*)
-  set_tests_properties(engines_on_${isa} PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=${isa})
-endforeach()
 
 sonofold_test(end_to_end_tests
   SOURCES end_to_end/accuracy_test.cc end_to_end/cli_test.cc

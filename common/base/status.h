@@ -58,7 +58,7 @@ inline absl::Status CurrentExceptionStatus() {
   }
 }
 
-// Calls `work`, which returns a Status or StatusOr. OpenCV, oneDNN and LibTorch throw; we do not.
+// Calls `work`, which returns a Status or StatusOr. OpenCV and LibTorch throw; we do not.
 template <typename Work>
 auto CatchExceptions(Work&& work) -> decltype(work()) {
   try {

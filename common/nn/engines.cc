@@ -4,21 +4,22 @@
 
 #include "common/base/files.h"
 #include "common/base/status.h"
-#include "common/nn/onednn/onednn_network.h"
+#include "common/nn/int8/int8_network.h"
 
 namespace sonofold::nn {
 
 namespace {
 
 std::unique_ptr<Network> MakeTunedNetwork(const Graph& graph, const Weights& weights) {
-  return (IsQuantizable(graph) ? &MakeOneDnnNetwork : FindEngine("torch").value())(graph, weights);
+  return (IsQuantizable(graph) ? &MakeInt8Network : FindEngine("torch").value())(graph, weights);
 }
 
 }  // namespace
 
 void AddEngineFlag(CommandLine& command, std::string& name) {
-  command.Setting("--engine", &name, "onednn is the tuned int8 path, torch the fp32 reference");
-  command.Choices("--engine", {"onednn", "torch"});
+  command.Setting("--engine", &name,
+                  "int8 (or onednn) is the tuned engine, torch the fp32 reference");
+  command.Choices("--engine", {"int8", "onednn", "torch"});
 }
 
 void AddDeviceFlag(CommandLine& command, std::string& device) {
@@ -28,8 +29,7 @@ void AddDeviceFlag(CommandLine& command, std::string& device) {
 
 absl::StatusOr<Engine> FindEngine(const std::string& name, const std::string& device) {
   const bool gpu = device == "cuda";
-  if (name == "onednn" && !gpu) return &MakeTunedNetwork;
-  if (name != "torch" && !gpu) return Invalid("there is no engine '", name, "'");
+  if (name != "torch" && !gpu) return &MakeTunedNetwork;
   void* library = dlopen(ShippedPath("lib/libsonofold_torch.so").c_str(), RTLD_LAZY);
   void* entry = library == nullptr ? nullptr : dlsym(library, "SonofoldTorchEngine");
   if (entry == nullptr) {

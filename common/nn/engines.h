@@ -8,14 +8,14 @@
 
 namespace sonofold::nn {
 
-inline constexpr const char* kDefaultEngine = "onednn";
+inline constexpr const char* kDefaultEngine = "int8";
 
 void AddEngineFlag(CommandLine& command, std::string& name);
 void AddDeviceFlag(CommandLine& command, std::string& device);
 
-// "onednn" or "torch". LibTorch is large and slow to load, so it is loaded only when named here,
-// or for a graph that is not quantizable, such as the published networks.
-// The device "cuda" always means LibTorch, and fails if that finds no GPU.
+// `name` is one that AddEngineFlag takes. LibTorch is large and slow to load, so it is loaded only
+// when named here, or for a graph that is not quantizable, such as the published networks. The
+// device "cuda" always means LibTorch, and fails if that finds no GPU.
 absl::StatusOr<Engine> FindEngine(const std::string& name, const std::string& device = "cpu");
 
 }  // namespace sonofold::nn

@@ -24,24 +24,17 @@ std::map<std::string, nlohmann::json> Evaluate(const Words& environment) {
 TEST(Accuracy, Int8KeepsItsAccuracyAndMatchesTheReference) {
   REQUIRE_REAL_DATA();
   auto reference = Evaluate({"SONOFOLD_ENGINE=torch"});
-  Words limits = {"ONEDNN_MAX_CPU_ISA=DEFAULT"};
-  if (__builtin_cpu_supports("avx512f") || __builtin_cpu_supports("avxvnni")) {
-    limits.emplace_back("ONEDNN_MAX_CPU_ISA=AVX2");
+  auto tuned = Evaluate({});
+  EXPECT_GE(tuned["busbra"]["mean_dice"], 0.885);
+  EXPECT_GE(tuned["busbra"]["auc"], 0.88);
+  EXPECT_GE(tuned["breast"]["mean_dice"], 0.76);
+  for (const char* source : {"busbra", "breast", "uclm"}) {
+    EXPECT_NEAR(tuned[source]["mean_dice"], reference[source]["mean_dice"], 0.003) << source;
   }
-  for (const std::string& isa : limits) {
-    SCOPED_TRACE(isa);
-    auto tuned = Evaluate({isa});
-    EXPECT_GE(tuned["busbra"]["mean_dice"], 0.885);
-    EXPECT_GE(tuned["busbra"]["auc"], 0.88);
-    EXPECT_GE(tuned["breast"]["mean_dice"], 0.76);
-    for (const char* source : {"busbra", "breast", "uclm"}) {
-      EXPECT_NEAR(tuned[source]["mean_dice"], reference[source]["mean_dice"], 0.003) << source;
-    }
-    // Not BUS-UCLM: of its 20 malignant images, one that an engine misses moves the AUC by 0.05.
-    for (const char* source : {"busbra", "breast"}) {
-      EXPECT_NEAR(tuned[source]["auc"], reference[source]["auc"], 0.005) << source;
-      EXPECT_EQ(tuned[source]["not_assessed"], 0) << source;
-    }
+  // Not BUS-UCLM: of its 20 malignant images, one that an engine misses moves the AUC by 0.05.
+  for (const char* source : {"busbra", "breast"}) {
+    EXPECT_NEAR(tuned[source]["auc"], reference[source]["auc"], 0.005) << source;
+    EXPECT_EQ(tuned[source]["not_assessed"], 0) << source;
   }
 }
 

@@ -111,16 +111,11 @@ TEST(Programs, StopIfTheyAreToldToUseAGpuAndFindNone) {
   }
 }
 
-TEST(Programs, LoadOnlyTheEnginesTheyNeed) {
-  const auto libraries = [](const std::string& name) {
-    return RunToEnd({"ldd", Bin(name)}).output;
-  };
-  for (const char* name : {"sonofold", "sonofold-fold", "sonofold-classifier"}) {
-    EXPECT_THAT(libraries(name), AllOf(HasSubstr("libdnnl"), testing::Not(HasSubstr("libtorch"))));
-  }
-  for (const char* name : {"sonofold-gateway", "sonofold-preprocess", "sonofold-aggregator"}) {
-    EXPECT_THAT(libraries(name), AllOf(HasSubstr("libgrpc"),
-                                       testing::Not(testing::ContainsRegex("libdnnl|libtorch"))));
+TEST(Programs, StartWithoutLibTorch) {
+  for (const char* name : {"sonofold", "sonofold-fold", "sonofold-classifier", "sonofold-gateway",
+                           "sonofold-preprocess", "sonofold-aggregator"}) {
+    EXPECT_THAT(RunToEnd({"ldd", Bin(name)}).output,
+                AllOf(HasSubstr("libgrpc"), testing::Not(HasSubstr("libtorch"))));
   }
 }
 

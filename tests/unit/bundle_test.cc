@@ -5,7 +5,7 @@
 #include "absl/strings/str_replace.h"
 #include "common/base/sha256.h"
 #include "common/bundle/graph_proto.h"
-#include "common/nn/onednn/onednn_network.h"
+#include "common/nn/int8/int8_network.h"
 #include "tests/util/testing.h"
 
 namespace sonofold {
@@ -33,7 +33,7 @@ class BundleTest : public testing::Test {
 
   absl::StatusOr<std::unique_ptr<nn::Network>> LoadFold(const std::string& name) const {
     ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(scratch_ / name));
-    return bundle.Load(bundle.segmenter().folds(), 1, &nn::MakeOneDnnNetwork);
+    return bundle.Load(bundle.segmenter().folds(), 1, &nn::MakeInt8Network);
   }
 
   // Changes the manifest as a careful person would, checksum and all.

@@ -1,4 +1,4 @@
-// oneDNN in int8 against LibTorch in fp32. CMake runs this again on narrower instruction sets.
+// The int8 engine against LibTorch in fp32.
 
 #include <cmath>
 #include <numeric>
@@ -8,8 +8,7 @@
 #include "common/nn/graph/batcher.h"
 #include "common/nn/graph/mobilenet.h"
 #include "common/nn/graph/passes.h"
-#include "common/nn/graph/patches.h"
-#include "common/nn/onednn/onednn_network.h"
+#include "common/nn/int8/int8_network.h"
 #include "common/nn/torch/half_network.h"
 #include "common/nn/torch/torch_network.h"
 #include "tests/util/testing.h"
@@ -48,7 +47,7 @@ double RelativeError(const std::vector<float>& actual, const std::vector<float>&
 double Int8Error(const Graph& graph, Weights weights, const std::vector<uint8_t>& input) {
   Calibrate(graph, input, weights);
   EXPECT_THAT(CheckWeights(graph, weights), IsOk());
-  return RelativeError(MakeOneDnnNetwork(graph, weights)->Run(input),
+  return RelativeError(MakeInt8Network(graph, weights)->Run(input),
                        MakeTorchNetwork(graph, weights)->Run(input));
 }
 
@@ -94,7 +93,13 @@ TEST(Engines, TheLargestSumsDoNotSaturate) {
     Random random(2);
     Weights weights = RandomWeights(graph, random).value();
     std::ranges::fill(weights.at("logits.weight").values, weight);
-    EXPECT_LT(Int8Error(graph, weights, std::vector<uint8_t>(graph.input.size(), 255)), 1e-5);
+    const std::vector<uint8_t> input(graph.input.size(), 255);
+    Calibrate(graph, input, weights);
+    const std::vector<float> expected = MakeTorchNetwork(graph, weights)->Run(input);
+    for (const InstructionSet& set : InstructionSets()) {
+      EXPECT_LT(RelativeError(MakeInt8NetworkOn(set, graph, weights)->Run(input), expected), 1e-5)
+          << set.name;
+    }
   }
 }
 
@@ -113,21 +118,95 @@ TEST(Engines, FoldingAndEqualizingChangeNothing) {
   EXPECT_LT(RelativeError(MakeTorchNetwork(graph, weights)->Run(input), before), 1e-4);
 }
 
-TEST(Engines, ReadingPatchesChangesNothing) {
-  Random random(6);
-  for (const int channels : {1, 2, 3}) {
-    for (const auto [kernel, stride] : {std::pair{1, 1}, {3, 1}, {3, 2}, {7, 2}}) {
-      Graph graph{{channels, 9, 12},
-                  {{"first", 0, Conv{.channels = 5, .kernel = kernel, .stride = stride}},
-                   {"logits", 1, Conv{.channels = 1}}}};
-      Weights weights = LivelyWeights(graph, random);
-      const std::vector<uint8_t> input = RandomInput(graph, random);
-      const std::vector<float> before = MakeTorchNetwork(graph, weights)->Run(input);
-      const Patches patches = Patches::Adopt(graph, weights).value();
-      std::vector<uint8_t> gathered(graph.input.size());
-      patches.Gather(input, gathered.data());
-      EXPECT_LT(RelativeError(MakeTorchNetwork(graph, weights)->Run(gathered), before), 1e-5)
-          << channels << " channels, kernel " << kernel << ", stride " << stride;
+// Any sizes, so that tiles, blocks and words end anywhere.
+Graph RandomGraph(Random& random) {
+  Graph graph{{random.Between(1, 5), random.Between(1, 19), random.Between(1, 19)}};
+  Value x = 0;
+  int channels = graph.input.channels;
+  for (int i = 0; i < 4; ++i) {
+    const std::string name = absl::StrCat("layer", i);
+    Conv conv{.channels = random.Between(1, 70),
+              .kernel = 2 * random.Between(0, 3) + 1,
+              .stride = random.Between(1, 3),
+              .relu = random.Between(0, 1) == 1};
+    if (x > 0 && random.Between(0, 2) == 0) conv.depthwise = true;
+    if (x > 0 && conv.stride == 1 && random.Between(0, 1) == 0) conv.residual = x;
+    if (conv.depthwise || conv.residual) conv.channels = channels;
+    channels = conv.channels;
+    x = graph.Add({name, x, conv});
+    if (random.Between(0, 2) == 0) x = graph.Add({name + ".up", x, Upsample{}});
+  }
+  graph.Add({"logits", x, Conv{.channels = 1}});
+  return graph;
+}
+
+// The contract of QuantizedConv, one output at a time. Values are channels first.
+std::vector<float> PlainLayer(const Layer& layer, const QuantizedConv& numbers, Shape in, Shape out,
+                              const std::vector<std::vector<float>>& values, bool fused) {
+  const auto* conv = std::get_if<Conv>(&layer.op);
+  const auto read = [&](int channel, int y, int x) {
+    if (y < 0 || y >= in.height || x < 0 || x >= in.width) return int{numbers.padding};
+    return static_cast<int>(values[layer.input][(channel * in.height + y) * in.width + x]);
+  };
+  std::vector<float> result(out.size());
+  for (int i = 0; i < std::ssize(result); ++i) {
+    const int channel = i / out.width / out.height;
+    const int y = i / out.width % out.height;
+    const int x = i % out.width;
+    if (conv == nullptr) {
+      result[i] = static_cast<float>(read(channel, y / 2, x / 2));
+      continue;
+    }
+    const int k = conv->kernel;
+    const int taps = (conv->depthwise ? 1 : in.channels) * k * k;
+    int sum = numbers.start[channel];
+    for (int tap = 0; tap < taps; ++tap) {
+      sum += numbers.kernel[channel * taps + tap] * read(conv->depthwise ? channel : tap / k / k,
+                                                         y * conv->stride + tap / k % k - k / 2,
+                                                         x * conv->stride + tap % k - k / 2);
+    }
+    result[i] = static_cast<float>(sum) * numbers.scale[channel] + numbers.bias[channel];
+    const float added = conv->residual ? values[*conv->residual][i] : 0;
+    result[i] = fused ? std::fma(numbers.residual_scale, added, result[i])
+                      : numbers.residual_scale * added + result[i];
+    if (layer.name != "logits") result[i] = std::clamp(std::nearbyint(result[i]), 0.0F, 255.0F);
+  }
+  return result;
+}
+
+std::vector<float> PlainLogits(Graph graph, Weights weights, const std::vector<uint8_t>& input,
+                               bool fused) {
+  FoldBatchNorms(graph, weights);
+  EqualizeChannels(graph, weights);
+  const std::vector<QuantizedConv> numbers = Quantize(graph, weights);
+  const std::vector<Shape> shapes = InferShapes(graph).value();
+  std::vector values(1, std::vector<float>(input.size()));
+  const size_t channels = graph.input.channels;
+  for (size_t i = 0; i < input.size(); ++i) {
+    values[0][i % channels * (input.size() / channels) + i / channels] = input[i];
+  }
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    const Layer& layer = graph.layers[i];
+    values.push_back(
+        PlainLayer(layer, numbers[i], shapes[layer.input], shapes[i + 1], values, fused));
+  }
+  return values.back();
+}
+
+TEST(Engines, EveryInstructionSetGivesWhatPlainLoopsGive) {
+  for (int seed = 0; seed < 60; ++seed) {
+    Random random(seed);
+    const Graph graph = RandomGraph(random);
+    Weights weights = LivelyWeights(graph, random);
+    // On another input, so that some values fall outside their range.
+    Calibrate(graph, RandomInput(graph, random), weights);
+    const std::vector<uint8_t> input = RandomInput(graph, random);
+    const std::vector<float> fused = PlainLogits(graph, weights, input, true);
+    const std::vector<float> before_avx2 = PlainLogits(graph, weights, input, false);
+    for (const InstructionSet& set : InstructionSets()) {
+      ASSERT_EQ(MakeInt8NetworkOn(set, graph, weights)->Run(input),
+                set.lanes >= 8 ? fused : before_avx2)
+          << "seed " << seed << " on " << set.name;
     }
   }
 }
@@ -209,7 +288,7 @@ TEST(Engines, ARunOwesNothingToTheOneBefore) {
   Weights weights = LivelyWeights(graph, random);
   const std::vector<uint8_t> input = RandomInput(graph, random);
   Calibrate(graph, input, weights);
-  const auto network = MakeOneDnnNetwork(graph, weights);
+  const auto network = MakeInt8Network(graph, weights);
   const std::vector<float> first = network->Run(input);
   EXPECT_NE(network->Run(RandomInput(graph, random)), first);
   EXPECT_EQ(network->Run(input), first);

@@ -11,7 +11,7 @@
 #include "common/imaging/scan_area.h"
 #include "common/lesion/messages.h"
 #include "common/lesion/region.h"
-#include "common/nn/onednn/onednn_network.h"
+#include "common/nn/int8/int8_network.h"
 #include "services/aggregator/aggregator.h"
 #include "services/classifier/classifier.h"
 #include "services/preprocess/preprocessor.h"
@@ -145,7 +145,7 @@ TEST_F(GatewayTest, TheSecondLookIsTheDefaultAndCanClearWhatTheFoldsMarked) {
 }
 
 TEST_F(GatewayTest, APointFindsALesionWithoutTheFolds) {
-  const auto classifier = Classifier::Load(bundle_, &nn::MakeOneDnnNetwork, 1).value();
+  const auto classifier = Classifier::Load(bundle_, &nn::MakeInt8Network, 1).value();
   backends_.look = workers_.Bind(*classifier, &Classifier::Look);
   SetFold(0, absl::UnavailableError("down"));
   request_.clear_method();

@@ -2,7 +2,7 @@
 #include "common/nn/graph/mobilenet.h"
 #include "common/nn/graph/published.h"
 #include "common/nn/graph/safetensors.h"
-#include "common/nn/onednn/memory_plan.h"
+#include "common/nn/int8/memory_plan.h"
 #include "tests/util/testing.h"
 
 namespace sonofold::nn {
@@ -80,22 +80,19 @@ TEST(Safetensors, EveryTruncationIsRefused) {
 
 TEST(MemoryPlan, ReusesRoomButNeverThatOfALiveValue) {
   const Graph graph = MobileUnet(160, 1);
-  const std::vector<Shape> shapes = InferShapes(graph).value();
-  std::vector<size_t> sizes(shapes.size());
-  std::ranges::transform(shapes, sizes.begin(), &Shape::size);
-  const MemoryPlan plan = PlanMemory(graph, sizes);
-  EXPECT_LT(plan.size, 320 << 10);
+  const MemoryPlan plan = PlanMemory(graph, 16);
+  EXPECT_LT(plan.bytes, 320 << 10);
 
-  std::vector<Value> writer(plan.size);  // Of each byte.
+  std::vector<Value> writer(plan.bytes);  // Of each byte.
   const auto room = [&](Value value) {
-    return std::span(writer).subspan(plan.offsets[value], sizes[value]);
+    return std::span(writer).subspan(plan.planes[value].start, plan.planes[value].bytes());
   };
-  for (Value value = 1; value < std::ssize(sizes); ++value) {
+  for (Value value = 1; value < std::ssize(plan.planes); ++value) {
     std::ranges::fill(room(value), value);
     const Layer& layer = graph.layers[value - 1];
     const auto* conv = std::get_if<Conv>(&layer.op);
     for (const Value read : {layer.input, conv ? conv->residual.value_or(value) : value}) {
-      ASSERT_EQ(std::ranges::count(room(read), read), sizes[read]) << layer.name;
+      ASSERT_EQ(std::ranges::count(room(read), read), room(read).size()) << layer.name;
     }
   }
 }

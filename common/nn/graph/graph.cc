@@ -114,7 +114,8 @@ absl::StatusOr<std::vector<Shape>> InferShapes(const Graph& graph) {
 bool IsQuantizable(const Graph& graph) {
   return std::ranges::all_of(graph.layers, [](const Layer& layer) {
     const auto* conv = std::get_if<Conv>(&layer.op);
-    if (conv == nullptr) return std::holds_alternative<Upsample>(layer.op);
+    if (conv == nullptr) return std::holds_alternative<Upsample>(layer.op) && layer.input != 0;
+    if (conv->residual == 0 || (conv->depthwise && layer.input == 0)) return false;
     return conv->leak == 0 && !conv->unpadded && !conv->transposed;
   });
 }

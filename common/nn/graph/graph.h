@@ -1,4 +1,4 @@
-// A network, described once as plain data. LibTorch trains it; LibTorch and oneDNN run it.
+// A network, described once as plain data. LibTorch trains it; either engine runs it.
 
 #pragma once
 
@@ -105,7 +105,7 @@ inline constexpr double kBatchNormEpsilon = 1e-5;
 absl::StatusOr<std::vector<Shape>> InferShapes(const Graph& graph);
 
 // Whether the int8 engine can run it: it has only upsampling, and padded convolutions with plain
-// ReLU.
+// ReLU, and only dense convolutions read its input.
 bool IsQuantizable(const Graph& graph);
 
 // The shape of a convolution's kernel: output channels, inputs to each, height, width.

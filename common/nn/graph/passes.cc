@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <numbers>
+#include <numeric>
 #include <span>
 
 namespace sonofold::nn {
@@ -106,10 +107,12 @@ QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
   const std::vector<float>& bias = weights.at(layer.name + kBias).values;
   const Encoding& input = encodings[layer.input];
   const Encoding residual = conv.residual ? encodings[*conv.residual] : Encoding{0, 0};
-  const bool padded = conv.kernel > 1;
+  // The input's zero can be taken out of the sum or of the bias. The two round differently, and
+  // stored bundles' results follow this choice.
+  const bool exact_zero = conv.kernel > 1 && layer.input != 0;
 
   QuantizedConv result{.kernel = std::vector<int8_t>(kernel.size()),
-                       .input_zero = padded ? static_cast<int32_t>(input.zero) : 0,
+                       .padding = static_cast<uint8_t>(input.zero),
                        .residual_scale = residual.step / output.step};
   const size_t taps = kernel.size() / conv.channels;
   for (int channel = 0; channel < conv.channels; ++channel) {
@@ -124,11 +127,9 @@ QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
                           kernel[channel * taps + i] / output.step;
       offset -= error * input.means[conv.depthwise ? channel : i / area];
     }
-    if (!padded) {
-      int sum = 0;
-      for (const int8_t weight : rounded) sum += weight;
-      offset -= scale * input.zero * static_cast<float>(sum);
-    }
+    const int sum = std::accumulate(rounded.begin(), rounded.end(), 0);
+    result.start.push_back(exact_zero ? -result.padding * sum : 0);
+    if (!exact_zero) offset -= scale * input.zero * static_cast<float>(sum);
     result.scale.push_back(scale);
     result.bias.push_back(offset);
   }

@@ -25,13 +25,14 @@ void FoldBatchNorms(Graph& graph, Weights& weights);
 void EqualizeChannels(const Graph& graph, Weights& weights);
 
 // Every value but the logits is unsigned bytes, and each convolution computes
-//   scale * sum(kernel * (input - input_zero)) + bias + residual_scale * residual,
+//   scale * (start + sum(kernel * input)) + bias + residual_scale * residual,
 // rounded and clamped to a byte. That clamp is the ReLU. The logits stay real numbers.
 struct QuantizedConv {
   std::vector<int8_t> kernel;
-  std::vector<float> scale;  // Of each output channel.
+  std::vector<int32_t> start;  // Of each output channel.
+  std::vector<float> scale;
   std::vector<float> bias;
-  int32_t input_zero = 0;  // Not 0 only where padding needs it; elsewhere it is in the bias.
+  uint8_t padding = 0;  // The input's byte for 0.
   float residual_scale = 0;
 };
 

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+
+#include "common/nn/graph/network.h"
+#include "common/nn/int8/convolution.h"
+
+namespace sonofold::nn {
+
+// The tuned CPU engine: int8, channels last throughout, each convolution fused with its batch norm,
+// sum and ReLU, and its weights packed once. The graph must be quantizable.
+std::unique_ptr<Network> MakeInt8Network(const Graph& graph, const Weights& weights);
+
+// The same on a chosen instruction set, in place of the fastest.
+std::unique_ptr<Network> MakeInt8NetworkOn(InstructionSet instructions, Graph graph,
+                                           Weights weights);
+
+}  // namespace sonofold::nn
