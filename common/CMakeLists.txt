@@ -10,6 +10,7 @@ sonofold_library(nn_graph
   SOURCES nn/graph/batcher.cc nn/graph/graph.cc nn/graph/mobilenet.cc nn/graph/passes.cc
           nn/graph/published.cc nn/graph/safetensors.cc nn/graph/weights.cc
   DEPS base nlohmann_json::nlohmann_json)
+target_compile_options(nn_graph PRIVATE -O3)  # Its loops are most of a start.
 sonofold_library(sonofold_torch SHARED
   SOURCES nn/torch/depthwise.cc nn/torch/fit.cc nn/torch/half_network.cc nn/torch/model.cc
           nn/torch/optimizer.cc nn/torch/torch_network.cc
@@ -37,6 +38,7 @@ sonofold_library(lesion
           lesion/measure.cc lesion/messages.cc
           lesion/overlay.cc lesion/region.cc lesion/search.cc lesion/tracker.cc lesion/vote.cc
   DEPS api_proto imaging model_proto)
+target_compile_options(lesion PRIVATE -O3)  # It has loops over pixels.
 
 sonofold_library(dicom
   SOURCES dicom/frame_splitter.cc dicom/header.cc dicom/jpeg2000.cc dicom/palette.cc

@@ -3,20 +3,35 @@
 #include <cmath>
 #include <opencv2/imgproc.hpp>
 
+#include "common/lesion/region.h"
+
 namespace sonofold {
 namespace {
 
-cv::Mat Enlarged(const std::vector<float>& logits, int side) {
+cv::Mat Square(const std::vector<float>& logits) {
+  return cv::Mat(logits, /*copyData=*/true).reshape(1, cvRound(std::sqrt(logits.size())));
+}
+
+cv::Mat Enlarged(const cv::Mat& logits, cv::Size size) {
   cv::Mat enlarged;
-  cv::resize(cv::Mat(logits).reshape(1, cvRound(std::sqrt(logits.size()))), enlarged, {side, side},
-             0, 0, cv::INTER_LINEAR);
+  cv::resize(logits, enlarged, size, 0, 0, cv::INTER_LINEAR);
   return enlarged;
 }
 
 }  // namespace
 
 cv::Mat MarkLesions(const nn::Network& fold, std::span<const uint8_t> input) {
-  return Enlarged(fold.Run(input), cvRound(std::sqrt(input.size()))) > 0;
+  const cv::Mat logits = Square(fold.Run(input));
+  const int side = cvRound(std::sqrt(input.size()));
+  if (side % logits.cols != 0) return Enlarged(logits, {side, side}) > 0;
+  // Only the pixels near a positive logit can be marked.
+  const cv::Rect near =
+      (MarkedBox(logits > 0) - cv::Point(1, 1) + cv::Size(2, 2)) & cv::Rect({}, logits.size());
+  const int scale = side / logits.cols;
+  const cv::Rect place(near.tl() * scale, near.size() * scale);
+  cv::Mat mask = cv::Mat::zeros(side, side, CV_8U);
+  cv::compare(Enlarged(logits(near), place.size()), 0, mask(place), cv::CMP_GT);
+  return mask;
 }
 
 cv::Mat MarkLesionsInMirror(const nn::Network& fold, std::span<const uint8_t> input) {
@@ -32,9 +47,11 @@ cv::Mat MarkLesionsInMirror(const nn::Network& fold, std::span<const uint8_t> in
 cv::Mat LesionChances(const Networks& members, std::span<const uint8_t> input, int side) {
   cv::Mat sum = cv::Mat::zeros(side, side, CV_32F);
   for (const auto& member : members) {
-    cv::Mat odds_against;
-    cv::exp(-Enlarged(member->Run(input), side), odds_against);
-    sum += 1 / (1 + odds_against);
+    cv::Mat odds_against = Enlarged(-Square(member->Run(input)), {side, side});
+    cv::exp(odds_against, odds_against);
+    const auto* odds = odds_against.ptr<float>();
+    auto* chance = sum.ptr<float>();
+    for (int i = 0; i < side * side; ++i) chance[i] += 1 / (1 + odds[i]);
   }
   cv::Mat chances;
   sum.convertTo(chances, CV_8U, 255.0 / static_cast<double>(members.size()));

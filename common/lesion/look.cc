@@ -65,8 +65,9 @@ cv::Mat MakeLookInput(const Lens& lens, const cv::Mat& grey, const Look& look) {
   const NetworkPoint point = look.view.ToNetwork(look.point);
   cv::Mat_<float> peak(lens.side, lens.side);
   for (int y = 0; y < lens.side; ++y) {
+    float* row = peak[y];
     for (int x = 0; x < lens.side; ++x) {
-      peak(y, x) = static_cast<float>(cv::normL2Sqr<double>(cv::Point2d(x - point.x, y - point.y)));
+      row[x] = static_cast<float>(cv::normL2Sqr<double>(cv::Point2d(x - point.x, y - point.y)));
     }
   }
   cv::sqrt(peak, peak);

@@ -27,9 +27,9 @@ struct Chord {
 
 Chord LongestChord(const Points& hull) {
   Chord longest{hull[0], hull[0]};
-  for (const cv::Point2d& a : hull) {
-    for (const cv::Point2d& b : hull) {
-      const Chord chord{a, b};
+  for (size_t i = 0; i < hull.size(); ++i) {
+    for (size_t j = i + 1; j < hull.size(); ++j) {
+      const Chord chord{hull[i], hull[j]};
       if (chord.length() > longest.length()) longest = chord;
     }
   }
@@ -88,7 +88,8 @@ std::vector<cv::Point> Corners(const Contour& contour) {
 
 v1::Lesion Measure(const Region& region, const ScanArea& area, cv::Size image_size) {
   v1::Lesion lesion;
-  for (const cv::Point& corner : Corners(region.contour)) *lesion.add_contour() = PointAt(corner);
+  const Contour corners = Corners(region.contour);
+  for (const cv::Point& corner : corners) *lesion.add_contour() = PointAt(corner);
   *lesion.mutable_box() = ToMessage(region.box);
   *lesion.mutable_mask() = EncodeMask(region.pixels, region.box.tl(), image_size);
   lesion.set_area_px(region.area);
@@ -102,7 +103,7 @@ v1::Lesion Measure(const Region& region, const ScanArea& area, cv::Size image_si
       PointAt({region.box.x + moments.m10 / moments.m00, region.box.y + moments.m01 / moments.m00});
 
   Contour hull;  // On a pixel grid it has few corners: under 1,500 at any size.
-  cv::convexHull(region.contour, hull);
+  cv::convexHull(corners, hull);
   const Chord longest = LongestChord(Squared(hull, area.pixel_aspect));
   *lesion.mutable_longest_axis() = AxisOf(longest, area);
   *lesion.mutable_perpendicular_axis() =

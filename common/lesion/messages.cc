@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
-#include <opencv2/imgproc.hpp>
 
 #include "common/base/status.h"
 #include "common/imaging/limits.h"
+#include "common/lesion/region.h"
 
 namespace sonofold {
 namespace {
@@ -33,7 +33,7 @@ void WithholdVerdict(v1::Lesion& lesion, std::string_view reason) {
 }
 
 v1::Mask EncodeMask(const cv::Mat& mask) {
-  const cv::Rect marked = cv::boundingRect(mask);
+  const cv::Rect marked = MarkedBox(mask);
   return EncodeMask(marked.empty() ? cv::Mat() : mask(marked), marked.tl(), mask.size());
 }
 

@@ -5,9 +5,20 @@
 
 namespace sonofold {
 
+cv::Rect MarkedBox(const cv::Mat& mask) {
+  // Most rows are blank, and OpenCV is slow to see it.
+  const std::vector<uint8_t> blank(mask.cols);
+  const auto is_blank = [&](int y) { return std::equal(blank.begin(), blank.end(), mask.ptr(y)); };
+  cv::Range rows(0, mask.rows);
+  while (!rows.empty() && is_blank(rows.start)) ++rows.start;
+  while (!rows.empty() && is_blank(rows.end - 1)) --rows.end;
+  if (rows.empty()) return {};
+  return cv::boundingRect(mask.rowRange(rows)) + cv::Point(0, rows.start);
+}
+
 std::vector<Contour> FindContours(const cv::Mat& mask, cv::Point origin) {
   std::vector<Contour> contours;
-  const cv::Rect marked = cv::boundingRect(mask);
+  const cv::Rect marked = MarkedBox(mask);
   if (marked.empty()) return contours;
   cv::findContours(mask(marked), contours, cv::RETR_EXTERNAL, cv::CHAIN_APPROX_NONE,
                    marked.tl() + origin);

@@ -22,6 +22,9 @@ struct Region {
   int area = 0;
 };
 
+// The least box that holds all of a mask's marks.
+cv::Rect MarkedBox(const cv::Mat& mask);
+
 // The parts of `mask` that have at least `min_area` pixels, largest first.
 std::vector<Region> FindRegions(const cv::Mat& mask, double min_area = 0);
 

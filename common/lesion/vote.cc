@@ -11,13 +11,30 @@ int VotesNeeded(double threshold, int voters) {
   return std::max(1, static_cast<int>(std::ceil(threshold * voters - kRounding)));
 }
 
-cv::Mat VoteMap(std::span<const cv::Mat> masks, const Transform& transform) {
-  cv::Mat votes = cv::Mat::zeros(transform.network.size(), CV_8U);
-  for (const cv::Mat& mask : masks) votes += mask(transform.network) & 1;
-  votes *= 255.0 / static_cast<double>(masks.size());
+Tally::Tally(std::span<const cv::Mat> masks, const Transform& transform)
+    : area_(transform.source), shares_(cv::Mat::zeros(transform.network.size(), CV_8U)) {
+  const cv::Mat one = cv::Mat::ones(shares_.size(), CV_8U);
+  for (const cv::Mat& mask : masks) shares_ += mask(transform.network) & one;
+  shares_ *= 255.0 / static_cast<double>(masks.size());
+}
+
+cv::Mat Tally::VoteMap() const {
   cv::Mat map;
-  cv::resize(votes, map, transform.source.size(), 0, 0, cv::INTER_LINEAR);
+  cv::resize(shares_, map, area_.size(), 0, 0, cv::INTER_LINEAR);
   return map;
+}
+
+double Tally::Agreement(const Region& region) const {
+  // The part of the vote map that lies in the region's box.
+  const double across = 1.0 * shares_.cols / area_.width;
+  const double down = 1.0 * shares_.rows / area_.height;
+  const cv::Point corner = region.box.tl() - area_.tl();
+  const cv::Matx23d to_network(across, 0, (corner.x + 0.5) * across - 0.5,  //
+                               0, down, (corner.y + 0.5) * down - 0.5);
+  cv::Mat map;
+  cv::warpAffine(shares_, map, to_network, region.box.size(),
+                 cv::INTER_LINEAR | cv::WARP_INVERSE_MAP, cv::BORDER_REPLICATE);
+  return cv::mean(map, region.pixels)[0] / 255;
 }
 
 cv::Mat Elect(const cv::Mat& vote_map, double threshold, int voters) {

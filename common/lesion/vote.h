@@ -6,6 +6,7 @@
 #include <span>
 
 #include "common/imaging/geometry.h"
+#include "common/lesion/region.h"
 
 namespace sonofold {
 
@@ -18,9 +19,22 @@ inline int DefaultQuorum(int folds) { return (4 * folds + 4) / 5; }
 // at 0.5, five of ten are enough.
 int VotesNeeded(double threshold, int voters);
 
-// The share of the folds that marked each pixel of the scan area: 0 for none, 255 for all, and
-// interpolated between network pixels. `masks` are 0/255, at the network's size.
-cv::Mat VoteMap(std::span<const cv::Mat> masks, const Transform& transform);
+// The share of the folds that marked each pixel of one scan area: 0 for none, 255 for all.
+class Tally {
+ public:
+  // `masks` are 0/255, at the network's size.
+  Tally(std::span<const cv::Mat> masks, const Transform& transform);
+
+  // At the scan area's size, interpolated between network pixels.
+  cv::Mat VoteMap() const;
+
+  // The mean over a region, from 0 to 1.
+  double Agreement(const Region& region) const;
+
+ private:
+  cv::Rect area_;
+  cv::Mat shares_;  // In network pixels.
+};
 
 // 255 where `vote_map` has enough votes, else 0.
 cv::Mat Elect(const cv::Mat& vote_map, double threshold, int voters);

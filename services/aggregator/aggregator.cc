@@ -26,14 +26,19 @@ absl::StatusOr<cv::Mat> DecodeMaskOfSize(const v1::Mask& mask, cv::Size size) {
 
 absl::Status CheckLayout(const pb::Layout& layout) {
   if (layout.frames().empty()) return Invalid("the image has no frames");
+  for (const pb::Frame& frame : layout.frames()) {
+    const cv::Rect area = FromMessage(frame.scan_area());
+    if ((area & cv::Rect({}, ImageSize(layout))) != area)
+      return Invalid("a frame leaves the image");
+  }
   return CheckImageSize(layout.width(), layout.height());
 }
 
-// At the source's size, and 0 outside the frames.
-absl::StatusOr<cv::Mat> CountVotes(const Bundle& bundle, const pb::Layout& layout,
-                                   const AllBallots& ballots) {
+// For each frame.
+absl::StatusOr<std::vector<Tally>> CountVotes(const Bundle& bundle, const pb::Layout& layout,
+                                              const AllBallots& ballots) {
   if (ballots.size() != layout.frames_size()) return Invalid("each frame needs its ballots");
-  cv::Mat votes = cv::Mat::zeros(ImageSize(layout), CV_8U);
+  std::vector<Tally> tallies;
   for (int i = 0; i < ballots.size(); ++i) {
     if (ballots[i].masks().empty() || ballots[i].masks_size() > bundle.fold_count()) {
       return Invalid("a vote needs one mask from each voting fold");
@@ -45,13 +50,14 @@ absl::StatusOr<cv::Mat> CountVotes(const Bundle& bundle, const pb::Layout& layou
     }
     const Transform transform{FromMessage(layout.frames(i).scan_area()),
                               FromMessage(layout.frames(i).network_area())};
-    VoteMap(masks, transform).copyTo(votes(transform.source));
+    tallies.emplace_back(masks, transform);
   }
-  return votes;
+  return tallies;
 }
 
-// `votes` is empty if there was no vote.
-pb::Outline Describe(std::vector<Region> regions, const pb::Layout& layout, const cv::Mat& votes) {
+// `tallies` is empty if there was no vote.
+pb::Outline Describe(std::vector<Region> regions, const pb::Layout& layout,
+                     const std::vector<Tally>& tallies) {
   std::ranges::stable_sort(regions, std::greater(), &Region::area);
   pb::Outline outline;
   for (const Region& region : regions) {
@@ -61,9 +67,7 @@ pb::Outline Describe(std::vector<Region> regions, const pb::Layout& layout, cons
     v1::Lesion& lesion = *outline.add_lesions() =
         Measure(region, AreaOf(*frame), ImageSize(layout));
     lesion.set_scan_area(static_cast<int>(frame - layout.frames().begin()));
-    if (!votes.empty()) {
-      lesion.set_fold_agreement(cv::mean(votes(region.box), region.pixels)[0] / 255);
-    }
+    if (!tallies.empty()) lesion.set_fold_agreement(tallies[lesion.scan_area()].Agreement(region));
   }
   *outline.mutable_mask() = regions.size() == 1
                                 ? outline.lesions(0).mask()
@@ -77,12 +81,16 @@ absl::StatusOr<pb::VoteResponse> Aggregator::Vote(const pb::VoteRequest& request
   RETURN_IF_ERROR(bundle_.CheckDigest(request.bundle_digest()));
   const pb::Layout& layout = request.layout();
   RETURN_IF_ERROR(CheckLayout(layout));
-  ASSIGN_OR_RETURN(const cv::Mat votes, CountVotes(bundle_, layout, request.ballots()));
+  ASSIGN_OR_RETURN(const std::vector<Tally> tallies,
+                   CountVotes(bundle_, layout, request.ballots()));
+  cv::Mat picture;
+  if (request.want_vote_map()) picture = cv::Mat::zeros(ImageSize(layout), CV_8U);
   std::vector<Region> regions;
-  for (const pb::Frame& frame : layout.frames()) {
-    const cv::Rect area = FromMessage(frame.scan_area());
-    const cv::Mat elected =
-        Elect(votes(area), request.threshold(), request.ballots(0).masks_size());
+  for (int i = 0; i < layout.frames_size(); ++i) {
+    const cv::Rect area = FromMessage(layout.frames(i).scan_area());
+    const cv::Mat votes = tallies[i].VoteMap();
+    if (!picture.empty()) votes.copyTo(picture(area));
+    const cv::Mat elected = Elect(votes, request.threshold(), request.ballots(0).masks_size());
     std::ranges::move(FillContours(FindContours(elected, area.tl()),
                                    bundle_.segmenter().min_lesion_share() * area.area()),
                       std::back_inserter(regions));
@@ -93,8 +101,8 @@ absl::StatusOr<pb::VoteResponse> Aggregator::Vote(const pb::VoteRequest& request
     if (meant) regions.push_back(*std::move(meant));
   }
   pb::VoteResponse response;
-  *response.mutable_outline() = Describe(std::move(regions), layout, votes);
-  if (request.want_vote_map()) response.mutable_outline()->set_vote_map_png(EncodePng(votes));
+  *response.mutable_outline() = Describe(std::move(regions), layout, tallies);
+  if (!picture.empty()) response.mutable_outline()->set_vote_map_png(EncodePng(picture));
   return response;
 }
 
@@ -111,12 +119,12 @@ absl::StatusOr<pb::MeasureResponse> Aggregator::Measure(const pb::MeasureRequest
     return Invalid("the mask has ", contours.size(), " separate parts, over the limit of ",
                    kMaxLesions);
   }
-  cv::Mat votes;
+  std::vector<Tally> tallies;
   if (!request.ballots().empty()) {
-    ASSIGN_OR_RETURN(votes, CountVotes(bundle_, layout, request.ballots()));
+    ASSIGN_OR_RETURN(tallies, CountVotes(bundle_, layout, request.ballots()));
   }
   pb::MeasureResponse response;
-  *response.mutable_outline() = Describe(FillContours(std::move(contours)), layout, votes);
+  *response.mutable_outline() = Describe(FillContours(std::move(contours)), layout, tallies);
   return response;
 }
 

@@ -62,7 +62,7 @@ TEST(Transform, AMaskComesBackFromTheNetworkInItsPlace) {
 
     const cv::Mat marked = seen > 127;
     cv::Mat back = cv::Mat::zeros(mask.size(), CV_8U);
-    Elect(VoteMap({&marked, 1}, transform), 0.5, 1).copyTo(back(area));
+    Elect(Tally({&marked, 1}, transform).VoteMap(), 0.5, 1).copyTo(back(area));
     ASSERT_GT(Dice(back, mask), 0.975);
     ASSERT_LT(cv::norm(CentreOf(back) - CentreOf(mask)), 1);
   }

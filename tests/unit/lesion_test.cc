@@ -23,7 +23,7 @@ bool Same(const cv::Mat& a, const cv::Mat& b) { return cv::countNonZero(a != b) 
 
 cv::Mat Vote(const std::vector<cv::Mat>& masks, double threshold) {
   const cv::Rect whole({}, masks[0].size());
-  return Elect(VoteMap(masks, {whole, whole}), threshold, static_cast<int>(masks.size()));
+  return Elect(Tally(masks, {whole, whole}).VoteMap(), threshold, static_cast<int>(masks.size()));
 }
 
 v1::Lesion MeasureOnly(const cv::Mat& mask) {

@@ -108,9 +108,10 @@ absl::StatusOr<ClickStudy> StudyOneClick(const Trial& trial, const Case& entry) 
   ASSIGN_OR_RETURN(cv::Mat outline, DecodeMask(reply.mask()));
 
   ClickStudy study{.score = centred.score, .unchanged = 0};
+  const cv::Mat lesion = LargestLesion(truth);
   cv::Point move;
   for (int i = 0; i < kMoves; ++i) {
-    move = MoveWithin(LargestLesion(truth), centre, random);
+    move = MoveWithin(lesion, centre, random);
     *request.mutable_point() = ToMessage(SourcePoint{innermost.x + move.x, innermost.y + move.y});
     ASSIGN_OR_RETURN(reply, trial.Classify(request));
     ASSIGN_OR_RETURN(const CaseResult moved, Judge(reply, entry.label, truth));

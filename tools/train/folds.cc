@@ -43,7 +43,7 @@ Job OutlineJob(const Run& run, std::string name, const model::v1::Schedule& sche
 cv::Mat Outline(const Run& run, const nn::Network& network, int side, const cv::Mat& grey) {
   const Transform view = View(run, grey, side);
   const cv::Mat marked = MarkLesions(network, BytesOf(MakeNetworkInput(grey, view, side)));
-  const cv::Mat mask = Elect(VoteMap({&marked, 1}, view), kDefaultVoteThreshold, 1);
+  const cv::Mat mask = Elect(Tally({&marked, 1}, view).VoteMap(), kDefaultVoteThreshold, 1);
   const double min_area = run.recipe.segmenter().min_lesion_share() * view.source.area();
   return PaintRegions(FindRegions(mask, min_area), grey.size());
 }

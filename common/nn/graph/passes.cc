@@ -1,6 +1,7 @@
 #include "common/nn/graph/passes.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <map>
 #include <numbers>
@@ -72,13 +73,18 @@ void ScaleOutputs(const Layer& layer, const std::vector<float>& factors, Weights
   }
 }
 
+// Repeats each input channel's value, to line up with a kernel's weights.
+std::vector<float> ForEachTap(const std::vector<float>& by_channel, size_t taps) {
+  std::vector<float> repeated;
+  for (const float value : by_channel) repeated.insert(repeated.end(), taps, value);
+  return repeated;
+}
+
 void UnscaleInputs(const Layer& layer, const std::vector<float>& factors, Weights& weights) {
   Tensor& kernel = weights.at(layer.name + kKernel);
-  const size_t taps = kernel.shape[2] * kernel.shape[3];
-  for (size_t i = 0; i < kernel.values.size() / taps; ++i) {
-    for (float& one : std::span(kernel.values).subspan(i * taps, taps)) {
-      one /= factors[i % factors.size()];
-    }
+  const std::vector<float> divisors = ForEachTap(factors, kernel.shape[2] * kernel.shape[3]);
+  for (size_t first = 0; first < kernel.values.size(); first += divisors.size()) {
+    for (size_t i = 0; i < divisors.size(); ++i) kernel.values[first + i] /= divisors[i];
   }
 }
 
@@ -91,9 +97,11 @@ Encoding OutputEncoding(const Layer& layer, const Weights& weights) {
 
 // Rounds one output channel's kernel into `rounded`, and returns the size of a step.
 float RoundFilter(std::span<const float> filter, std::span<int8_t> rounded) {
-  float largest = kTiny;
-  for (const float weight : filter) largest = std::max(largest, std::abs(weight));
-  const float steps_per_unit = kMaxQuantizedWeight / largest;
+  // Positive floats are in the order of their bits, whose maximum the compiler can vectorise.
+  auto largest = std::bit_cast<int32_t>(kTiny);
+  for (const float weight : filter)
+    largest = std::max(largest, std::bit_cast<int32_t>(std::abs(weight)));
+  const float steps_per_unit = kMaxQuantizedWeight / std::bit_cast<float>(largest);
   for (size_t i = 0; i < filter.size(); ++i) {
     rounded[i] = static_cast<int8_t>(filter[i] * steps_per_unit + std::copysign(0.5F, filter[i]));
   }
@@ -115,17 +123,17 @@ QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
                        .padding = static_cast<uint8_t>(input.zero),
                        .residual_scale = residual.step / output.step};
   const size_t taps = kernel.size() / conv.channels;
+  const std::vector<float> means = ForEachTap(input.means, size_t{1} * conv.kernel * conv.kernel);
   for (int channel = 0; channel < conv.channels; ++channel) {
     const std::span rounded = std::span(result.kernel).subspan(channel * taps, taps);
     const float scale = RoundFilter(std::span(kernel).subspan(channel * taps, taps), rounded) *
                         input.step / output.step;
     float offset =
         bias[channel] / output.step + output.zero - result.residual_scale * residual.zero;
-    const size_t area = size_t{1} * conv.kernel * conv.kernel;
-    for (size_t i = 0; !input.means.empty() && i < taps; ++i) {
+    for (size_t i = 0; !means.empty() && i < taps; ++i) {
       const float error = static_cast<float>(rounded[i]) * scale / input.step -
                           kernel[channel * taps + i] / output.step;
-      offset -= error * input.means[conv.depthwise ? channel : i / area];
+      offset -= error * means[(conv.depthwise ? channel * taps : 0) + i];
     }
     const int sum = std::accumulate(rounded.begin(), rounded.end(), 0);
     result.start.push_back(exact_zero ? -result.padding * sum : 0);

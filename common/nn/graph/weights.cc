@@ -25,7 +25,7 @@ absl::Status CheckTensor(const Weights& weights, const std::string& name,
   if (found == weights.end() || found->second.shape != shape) {
     return Invalid("no tensor ", name, " of shape ", absl::StrJoin(shape, "x"));
   }
-  if (!std::ranges::all_of(found->second.values, [](float x) { return std::isfinite(x); })) {
+  if (std::ranges::count_if(found->second.values, [](float x) { return !std::isfinite(x); }) > 0) {
     return Invalid("tensor ", name, " holds a value that is not finite");
   }
   return absl::OkStatus();
