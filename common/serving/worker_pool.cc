@@ -1,11 +1,18 @@
 #include "common/serving/worker_pool.h"
 
+#include <malloc.h>
+
 #include <opencv2/core/utility.hpp>
 
 namespace sonofold {
 
 WorkerPool::WorkerPool(int threads, Metrics& metrics) : metrics_(metrics), workers_(threads) {
   cv::setNumThreads(0);  // OpenCV would start a pool of its own, sized by the node.
+  // Or each large image's buffers would go back to the kernel, and take longer to fault in again
+  // than to fill.
+  constexpr int kKeptBytes = 32 << 20;
+  mallopt(M_MMAP_THRESHOLD, kKeptBytes);
+  mallopt(M_TRIM_THRESHOLD, kKeptBytes);
   for (std::jthread& worker : workers_) worker = std::jthread([this] { Work(); });
 }
 

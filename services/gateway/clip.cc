@@ -12,12 +12,27 @@ namespace {
 
 using ClipStream = Stream<v1::AnalyzeClipRequest, v1::AnalyzeClipResponse>;
 
-absl::StatusOr<std::string> Preview(const internal::v1::PreprocessResponse& image) {
-  ASSIGN_OR_RETURN(const cv::Mat grey, GreyOf(image));
-  return EncodePreview(grey);
+// Only the folds of one frame can keep several cores busy, so a second frame fills the gaps.
+constexpr size_t kFramesAtOnce = 2;
+
+struct Frame {
+  Analysis analysis;
+  std::string preview;
+};
+
+Future<Frame> AnalyzeFrame(const Services& services, Call call, Question question) {
+  const bool previewed = question.extras.scan();
+  Frame frame;
+  frame.analysis = co_await Analyze(services, call, std::move(question));
+  if (!previewed) co_return std::move(frame);
+  frame.preview = co_await services.workers.Submit(call, [&]() -> absl::StatusOr<std::string> {
+    ASSIGN_OR_RETURN(const cv::Mat grey, GreyOf(frame.analysis.image));
+    return EncodePreview(grey);
+  });
+  co_return std::move(frame);
 }
 
-// The uploaded file, a frame at a time.
+// The uploaded file, a few frames at a time.
 class Upload {
  public:
   Upload(const Services& services, const Call& call, ClipStream& stream)
@@ -43,12 +58,12 @@ class Upload {
     co_return message->options();
   }
 
-  // Nothing after the last.
-  Future<std::optional<std::string>> NextFrame() {
+  // Waits for one frame, but not for a second. None after the last.
+  Future<std::vector<std::string>> NextFrames() {
     for (;;) {
-      std::optional<std::string> frame = co_await services_.workers.Submit(
-          call_.ForOneFrame(), [this] { return About("clip", splitter_.Next()); });
-      if (frame || ended_) co_return frame;
+      std::vector<std::string> frames =
+          co_await services_.workers.Submit(call_.ForOneFrame(), [this] { return Split(); });
+      if (!frames.empty() || ended_) co_return frames;
       co_await Read();
     }
   }
@@ -56,10 +71,24 @@ class Upload {
   const std::string& header() const { return splitter_.header_bytes(); }
 
  private:
+  // The frames before a fault are still answered.
+  absl::StatusOr<std::vector<std::string>> Split() {
+    std::vector<std::string> frames;
+    while (fault_.ok() && frames.size() < kFramesAtOnce) {
+      absl::StatusOr<std::optional<std::string>> frame = About("clip", splitter_.Next());
+      fault_ = frame.status();
+      if (!frame.ok() || !*frame) break;
+      frames.push_back(**std::move(frame));
+    }
+    if (frames.empty()) RETURN_IF_ERROR(fault_);
+    return frames;
+  }
+
   const Services& services_;
   const Call& call_;
   ClipStream& stream_;
   dicom::FrameSplitter splitter_;
+  absl::Status fault_;
   size_t bytes_ = 0;
   bool started_ = false;
   bool ended_ = false;
@@ -73,22 +102,25 @@ Future<bool> AnalyzeClip(const Services& services, Call call, ClipStream stream)
   co_await question.status();
 
   ClipFindings findings;
-  for (int number = 1;; ++number) {
-    Question about_frame = *question;
-    about_frame.clip_frame = co_await upload.NextFrame();
-    if (!about_frame.clip_frame) break;
-    about_frame.image.set_data(upload.header());
-    about_frame.image.set_frame(number);
-    v1::AnalyzeClipResponse response;
-    const Call frame_call = call.ForOneFrame();
-    Analysis frame = co_await Analyze(services, frame_call, std::move(about_frame));
-    std::string preview;
-    if (question->extras.scan()) {
-      preview = co_await services.workers.Submit(frame_call, [&] { return Preview(frame.image); });
+  for (int number = 0;;) {
+    std::vector<std::string> encoded = co_await upload.NextFrames();
+    if (encoded.empty()) break;
+    std::vector<Future<Frame>> running;
+    for (std::string& pixels : encoded) {
+      Question about_frame = *question;
+      about_frame.clip_frame = std::move(pixels);
+      about_frame.image.set_data(upload.header());
+      about_frame.image.set_frame(++number);
+      running.push_back(AnalyzeFrame(services, call.ForOneFrame(), std::move(about_frame)));
     }
-    *response.mutable_frame() = findings.Add(std::move(frame));
-    response.mutable_frame()->set_preview_jpeg(std::move(preview));
-    stream.write(std::move(response));
+    std::vector<absl::StatusOr<Frame>> frames = co_await All(std::move(running));
+    for (absl::StatusOr<Frame>& frame : frames) {
+      co_await frame.status();
+      v1::AnalyzeClipResponse response;
+      *response.mutable_frame() = findings.Add(std::move(frame->analysis));
+      response.mutable_frame()->set_preview_jpeg(std::move(frame->preview));
+      stream.write(std::move(response));
+    }
   }
 
   v1::ClassifyResponse summary = findings.Summarize(*question);
