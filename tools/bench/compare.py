@@ -15,6 +15,7 @@ import numpy as np
 from eager import median_milliseconds
 from layers import (
     DEFAULT_BUNDLE,
+    Floats,
     Layer,
     Network,
     published_unet,
@@ -27,6 +28,7 @@ from pipeline import Pipeline
 
 CORES = len(os.sched_getaffinity(0))
 SONOFOLD = DEFAULT_BUNDLE.parents[1] / "build/bin/sonofold"
+TRITON_PYTHON = DEFAULT_BUNDLE.parents[1] / ".env-bench/triton/bin/python"
 INT8_PEERS = {name: peer for name, peer in PEERS.items() if name.endswith("int8")}
 
 
@@ -35,6 +37,15 @@ class Speed:
     milliseconds: float  # The median, one image at a time.
     images_a_second: float
     fold_milliseconds: float = 0  # Of those, in Sonofold's folds.
+
+
+def load(bundle: Path, files: list[bytes]) -> tuple[list[Network], Pipeline, list[Floats]]:
+    """The bundle's folds, the pipeline round them, and inputs to calibrate them on."""
+    folds, segmenter = read_folds(bundle), read_segmenter(bundle)
+    pipeline = Pipeline(
+        folds[0].shape[-1], segmenter["max_stretch"], segmenter.get("mirror_odd_folds", False)
+    )
+    return folds, pipeline, [pipeline.prepare(file)[0] for file in files[:8]]
 
 
 def time_peer(pipeline: Pipeline, folds: list[Compiler], files: list[bytes]) -> Speed:
@@ -58,6 +69,12 @@ def time_sonofold(bundle: Path, images: list[Path]) -> Speed:
     rates = re.findall(rb"([\d.]+) calls/s", output)
     folds = re.findall(rb"  folds +([\d.]+)", output)
     return Speed(float(latencies[0]), float(rates[-1]), float(folds[0]))
+
+
+def time_triton(bundle: Path, images: list[Path]) -> Speed:
+    command = [TRITON_PYTHON, Path(__file__).with_name("triton_peer.py"), bundle, *images]
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+    return Speed(*map(float, output.splitlines()[-1].split()))
 
 
 def best(rounds: list[Speed]) -> Speed:
@@ -86,14 +103,11 @@ def main() -> None:
     images = sorted(options.folder.iterdir())[: options.images]
     files = [path.read_bytes() for path in images]
 
-    folds, segmenter = read_folds(options.bundle), read_segmenter(options.bundle)
-    pipeline = Pipeline(
-        folds[0].shape[-1], segmenter["max_stretch"], segmenter.get("mirror_odd_folds", False)
-    )
-    samples = [pipeline.prepare(file)[0] for file in files[:8]]
+    folds, pipeline, samples = load(options.bundle, files)
     timers = {"Sonofold": partial(time_sonofold, options.bundle, images)}
     for name, peer in PEERS.items():
         timers[name] = partial(time_peer, pipeline, [peer(fold, samples) for fold in folds], files)
+    timers["Triton, ONNX Runtime int8"] = partial(time_triton, options.bundle, images)
     rounds = [{name: timer() for name, timer in timers.items()} for _ in range(options.rounds)]
     speeds = {name: best([one[name] for one in rounds]) for name in timers}
 

@@ -37,6 +37,9 @@ set_up_peers() {
   local -a pip=(.env-bench/bin/pip --quiet --disable-pip-version-check)
   "${pip[@]}" install --root-user-action=ignore --requirement tools/bench/requirements.txt
   "${pip[@]}" uninstall --root-user-action=ignore --yes openvino-telemetry # It reports each use.
+  .env-bench/bin/python -m venv --system-site-packages .env-bench/triton
+  .env-bench/triton/bin/pip --quiet --disable-pip-version-check install --no-warn-conflicts \
+    --requirement tools/bench/triton-requirements.txt
 }
 
 # fuzz SECONDS: what a fuzzer finds is left in build/fuzz, beside its corpus.
