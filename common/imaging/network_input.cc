@@ -38,7 +38,8 @@ cv::Size ShrinkToFit(cv::Size size, double max_side) {
 }
 
 cv::Mat Resample(const cv::Mat& image, cv::Size size) {
-  // Exact halving is by far the quickest. In so large an image, an odd last line is not missed.
+  // Exact halving is by far the quickest. It drops an odd last line, which moves the far edge by
+  // under half a pixel of the result.
   constexpr int kLarge = 1024;
   if (image.total() > kLarge * kLarge && image.cols >= 4 * size.width &&
       image.rows >= 4 * size.height) {

@@ -79,7 +79,8 @@ TEST_F(CliTest, AServerAndTheReferenceEngineAgreeWithTheDefault) {
   WriteScan("scan.png");
   Process server({Bin("sonofold"), "serve", "--listen", "127.0.0.1:0"});
   const std::string address = server.Await("ready on ");
-  ASSERT_THAT(Sonofold({"segment", "scan.png", "--out", "own"}), Exits(0, ""));
+  ASSERT_THAT(Sonofold({"segment", "scan.png", "--out", "own", "--engine", "onednn"}),
+              Exits(0, ""));
   ASSERT_THAT(Sonofold({"segment", "scan.png", "--out", "far", "--server", address}), Exits(0, ""));
   ASSERT_THAT(Sonofold({"segment", "scan.png", "--out", "fp32", "--engine", "torch"}),
               Exits(0, ""));

@@ -57,6 +57,20 @@ def test_chunks_may_be_of_any_size(api, server, sweep):
     assert lesions[0] == lesions[1] and len(lesions[0]) == 1
 
 
+@pytest.mark.parametrize("whole_frames", [1, 2, 3])
+def test_frames_before_a_fault_are_answered_in_order(api, server, sweep, whole_frames):
+    frames = [encode(frame, "JPEG") for frame in sweep[2 : 3 + whole_frames]]
+    clip = compressed(dicom(sweep[2 : 2 + whole_frames]), uid.JPEGBaseline8Bit, frames)
+    clip.NumberOfFrames = whole_frames
+    answered = []
+    with pytest.raises(grpc.RpcError, match="more frames"):
+        for reply in analyze_clip(
+            api, server.address, [api.AnalyzeClipRequest(chunk=file_bytes(clip))]
+        ):
+            answered.append(reply.frame.frame)
+    assert answered == list(range(1, whole_frames + 1))
+
+
 def test_bad_streams_are_refused(api, server, phantom):
     request = api.AnalyzeClipRequest
     for cause, requests in [

@@ -60,6 +60,16 @@ TEST(Graph, MalformedLayersAreNamed) {
   EXPECT_THAT(check({"e", 0, Conv{.channels = 1 << 30}}), IsInvalid("out of range"));
 }
 
+TEST(Graph, OnlyDenseConvolutionsMayReadAQuantizedInput) {
+  const auto quantizable = [](const Op& first) {
+    return IsQuantizable({{2, 8, 8}, {{"first", 0, first}, {"logits", 1, Conv{.channels = 1}}}});
+  };
+  EXPECT_TRUE(quantizable(Conv{.channels = 2}));
+  EXPECT_FALSE(quantizable(Conv{.channels = 2, .depthwise = true}));
+  EXPECT_FALSE(quantizable(Conv{.channels = 2, .residual = 0}));
+  EXPECT_FALSE(quantizable(Upsample{}));
+}
+
 TEST(Safetensors, SinglePrecisionIsExactAndHalfSparesVectors) {
   const Weights weights = {{"kernel", {{1, 2}, {0.1F, -3}}}, {"variance", {{1}, {1e-9F}}}};
   EXPECT_EQ(DecodeSafetensors(EncodeSafetensors(weights, KernelPrecision::kSingle)).value(),

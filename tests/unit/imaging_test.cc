@@ -89,6 +89,18 @@ TEST(NetworkInput, IsStandardScoresWithZeroPadding) {
   EXPECT_EQ(cv::countNonZero(input.rowRange(0, 40) != 128), 0);
 }
 
+TEST(Resample, MovesNothingInALargeImageByHalfANewPixel) {
+  for (const cv::Size size : {cv::Size(2048, 2048), {2531, 1903}, {8191, 999}, {4095, 4095}}) {
+    cv::Mat image = cv::Mat::zeros(size, CV_8U);
+    const cv::Rect square(size.width - 200, size.height - 200, 151, 151);
+    image(square) = 255;
+    const cv::Moments seen = cv::moments(Resample(image, {224, 224}));
+    EXPECT_NEAR(seen.m10 / seen.m00 + 0.5, (square.x + 75.5) * 224 / size.width, 0.5) << size;
+    EXPECT_NEAR(seen.m01 / seen.m00 + 0.5, (square.y + 75.5) * 224 / size.height, 0.5) << size;
+    EXPECT_NEAR(seen.m00 / 255 / (224 * 224) * size.area() / square.area(), 1, 0.01) << size;
+  }
+}
+
 TEST(FindScanAreas, DropsAPlainBorderOfAnyShade) {
   const cv::Mat scan = DrawPhantom().image.rowRange(0, 300).clone();
   for (const int shade : {0, 17, 255}) {

@@ -1,6 +1,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "common/base/random.h"
+#include "common/lesion/inference.h"
 #include "common/lesion/level_set.h"
 #include "common/lesion/look.h"
 #include "common/lesion/measure.h"
@@ -94,6 +95,45 @@ TEST(Vote, MatchesCountingInAnyOrder) {
     const cv::Mat expected = counts >= needed;
     std::ranges::shuffle(masks, random.engine());
     ASSERT_TRUE(Same(Vote(masks, percent / 100.0), expected)) << masks.size() << " at " << percent;
+  }
+}
+
+TEST(Vote, AgreementIsTheVoteMapsMeanOverTheRegion) {
+  Random random(5);
+  const Transform transform{{30, 20, 410, 290}, {0, 4, 32, 24}};
+  const std::vector masks = {RandomMask({32, 32}, 0.5, random), RandomMask({32, 32}, 0.5, random)};
+  const Tally tally(masks, transform);
+  cv::Mat map = cv::Mat::zeros(400, 500, CV_8U);
+  tally.VoteMap().copyTo(map(transform.source));
+  const std::vector<Region> regions = FindRegions(map > 200, 20);
+  ASSERT_GT(regions.size(), 10);
+  for (const Region& region : regions) {
+    EXPECT_NEAR(tally.Agreement(region), cv::mean(map(region.box), region.pixels)[0] / 255, 0.005);
+  }
+}
+
+struct FixedLogits : nn::Network {
+  std::vector<float> Run(std::span<const uint8_t> /*input*/) const override {
+    return logits.reshape(1, 1);
+  }
+  cv::Mat_<float> logits;
+};
+
+TEST(MarkLesions, IsWhereTheEnlargedLogitsArePositive) {
+  Random random(6);
+  for (int trial = 0; trial < 200; ++trial) {
+    FixedLogits fold;
+    fold.logits.create(8, 8);
+    for (float& logit : fold.logits) {
+      logit =
+          static_cast<float>(random.Chance(0.03) ? random.Uniform(0, 50) : random.Uniform(-2, 0));
+    }
+    const int side = random.Between(8, 33);
+    cv::Mat enlarged;
+    cv::resize(fold.logits, enlarged, {side, side});
+    const cv::Mat marked = MarkLesions(fold, std::vector<uint8_t>(side * side));
+    ASSERT_TRUE(Same(marked, enlarged > 0)) << "trial " << trial;
+    ASSERT_EQ(MarkedBox(marked), cv::boundingRect(marked)) << "trial " << trial;
   }
 }
 
