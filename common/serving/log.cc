@@ -54,7 +54,7 @@ class Sink final : public absl::LogSink {
   }
 
   const std::string service_;
-  Outbox lines_{std::bind_front(&Sink::Write, this), absl::Milliseconds(100)};
+  Outbox lines_{std::bind_front(&Sink::Write, this), absl::Milliseconds(10)};
 };
 
 std::atomic<Sink*> sink;  // Never destroyed: libraries' threads log until the process ends.

@@ -28,8 +28,9 @@ absl::Status CheckLayout(const pb::Layout& layout) {
   if (layout.frames().empty()) return Invalid("the image has no frames");
   for (const pb::Frame& frame : layout.frames()) {
     const cv::Rect area = FromMessage(frame.scan_area());
-    if ((area & cv::Rect({}, ImageSize(layout))) != area)
+    if ((area & cv::Rect({}, ImageSize(layout))) != area) {
       return Invalid("a frame leaves the image");
+    }
   }
   return CheckImageSize(layout.width(), layout.height());
 }

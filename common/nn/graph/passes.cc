@@ -99,8 +99,9 @@ Encoding OutputEncoding(const Layer& layer, const Weights& weights) {
 float RoundFilter(std::span<const float> filter, std::span<int8_t> rounded) {
   // Positive floats are in the order of their bits, whose maximum the compiler can vectorise.
   auto largest = std::bit_cast<int32_t>(kTiny);
-  for (const float weight : filter)
+  for (const float weight : filter) {
     largest = std::max(largest, std::bit_cast<int32_t>(std::abs(weight)));
+  }
   const float steps_per_unit = kMaxQuantizedWeight / std::bit_cast<float>(largest);
   for (size_t i = 0; i < filter.size(); ++i) {
     rounded[i] = static_cast<int8_t>(filter[i] * steps_per_unit + std::copysign(0.5F, filter[i]));

@@ -87,7 +87,6 @@ class Panel {
     }
     const uint8_t* middle = input_.At(y, x);
     const int8_t* weights = weights_;
-    HWY_ASSUME(!window_.empty());
     for (const ptrdiff_t offset : window_) {
       for (int p = 0; p < kPixels; ++p) {
         const uint8_t* at = middle + offset + p * input_.next_pixel;

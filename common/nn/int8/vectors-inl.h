@@ -34,8 +34,9 @@ template <typename T, int kCells, int kColumns>
 constexpr auto kByColumn = [] {
   constexpr int kRows = kCells / kColumns;
   std::array<T, sizeof(Ints) / sizeof(T)> places{};
-  for (int i = 0; i < std::ssize(places); ++i)
+  for (int i = 0; i < std::ssize(places); ++i) {
     places[i] = i % kRows * kColumns + i % kCells / kRows;
+  }
   return places;
 }();
 
@@ -71,7 +72,7 @@ HWY_INLINE Reals LoadAsReals(const uint8_t* from) {
 // outright, since Highway uses it on only some of the processors that have it.
 template <bool kVnni>
 HWY_INLINE void AddProducts(Ints bytes, Ints weights, Ints& sums) {
-  if constexpr (kVnni && kLanes == 16) {
+  if constexpr (kVnni && kLanes == 16) {  // NOLINT(bugprone-branch-clone): the encodings differ.
     asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(bytes.raw), "v"(weights.raw));
   } else if constexpr (kVnni) {
     asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums.raw) : "x"(bytes.raw), "x"(weights.raw));
