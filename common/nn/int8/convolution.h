@@ -45,7 +45,7 @@ struct InstructionSet {
   void (*convolve)(const Convolution& convolution, uint8_t* buffer, float* logits);
 };
 
-// Those that this processor has, fastest first.
+// Those that this processor has. The first is the fastest.
 std::vector<InstructionSet> InstructionSets();
 
 }  // namespace sonofold::nn
