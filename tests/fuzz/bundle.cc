@@ -2,9 +2,11 @@
 
 #include <google/protobuf/util/json_util.h>
 
+#include <algorithm>
+
 #include "common/bundle/graph_proto.h"
-#include "common/nn/graph/passes.h"
 #include "common/nn/graph/safetensors.h"
+#include "common/nn/int8/int8_network.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   namespace nn = sonofold::nn;
@@ -16,7 +18,10 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   if (!google::protobuf::util::JsonStringToMessage(input.substr(0, split), &message).ok()) return 0;
   absl::StatusOr<nn::Graph> graph = sonofold::GraphFromProto(message);
   if (!graph.ok() || !weights.ok() || !nn::CheckWeights(*graph, *weights).ok()) return 0;
-  nn::FoldBatchNorms(*graph, *weights);
-  nn::Quantize(*graph, *weights);
+  const std::vector<nn::Shape> shapes = nn::InferShapes(*graph).value();
+  const bool small =
+      std::ranges::all_of(shapes, [](nn::Shape one) { return one.size() < 1 << 14; });
+  if (!small || !nn::IsQuantizable(*graph)) return 0;
+  nn::MakeInt8Network(*graph, *weights)->Run(std::vector<uint8_t>(graph->input.size()));
   return 0;
 }

@@ -282,6 +282,18 @@ TEST(Batcher, RunsALoneCallAtOnceAndThoseThatWaitedTogether) {
   EXPECT_EQ(std::ranges::max(sizes), 4);
 }
 
+TEST(Engines, AStrayTensorInTheFileChangesNothing) {
+  Random random(8);
+  const Graph graph{{1, 4, 4},
+                    {{"a", 0, Conv{.channels = 20}}, {"logits", 1, Conv{.channels = 1}}}};
+  Weights weights = LivelyWeights(graph, random);
+  const std::vector<uint8_t> input = RandomInput(graph, random);
+  Calibrate(graph, input, weights);
+  const std::vector<float> clean = MakeInt8Network(graph, weights)->Run(input);
+  weights["a.expected"] = {{1}, {1000}};
+  EXPECT_EQ(MakeInt8Network(graph, weights)->Run(input), clean);
+}
+
 TEST(Engines, ARunOwesNothingToTheOneBefore) {
   Random random(4);
   const Graph graph = MobileUnet(64, 0.25);

@@ -60,6 +60,15 @@ TEST(Graph, MalformedLayersAreNamed) {
   EXPECT_THAT(check({"e", 0, Conv{.channels = 1 << 30}}), IsInvalid("out of range"));
 }
 
+TEST(Graph, ConvolutionsCannotShareWeights) {
+  const Conv conv{.channels = 1, .batch_norm = true};
+  const Graph graph{{1, 4, 4}, {{"twin", 0, conv}, {"twin", 1, conv}}};
+  Random random(1);
+  Weights weights = RandomWeights(graph, random).value();
+  weights["twin.low"] = weights["twin.high"] = weights.at("twin.bias");
+  EXPECT_THAT(CheckWeights(graph, weights), IsInvalid("two layers are named twin"));
+}
+
 TEST(Graph, OnlyDenseConvolutionsMayReadAQuantizedInput) {
   const auto quantizable = [](const Op& first) {
     return IsQuantizable({{2, 8, 8}, {{"first", 0, first}, {"logits", 1, Conv{.channels = 1}}}});

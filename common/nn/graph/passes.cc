@@ -150,6 +150,7 @@ QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
 void FoldBatchNorms(Graph& graph, Weights& weights) {
   for (Layer& layer : graph.layers) {
     auto* conv = std::get_if<Conv>(&layer.op);
+    weights.erase(layer.name + kExpected);  // Nothing has checked one that came from a file.
     if (conv == nullptr || !conv->batch_norm) continue;
     const auto take = [&](const char* suffix) {
       return std::move(weights.extract(layer.name + suffix).mapped().values);

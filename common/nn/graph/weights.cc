@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "absl/strings/str_join.h"
 #include "common/base/status.h"
@@ -60,9 +61,11 @@ absl::StatusOr<Weights> RandomWeights(const Graph& graph, Random& random, Start 
 absl::Status CheckWeights(const Graph& graph, const Weights& weights) {
   ASSIGN_OR_RETURN(const std::vector<Shape> shapes, InferShapes(graph));
   const bool needs_ranges = IsQuantizable(graph);
+  std::set<std::string_view> names;
   for (const Layer& layer : graph.layers) {
     const auto* conv = std::get_if<Conv>(&layer.op);
     if (conv == nullptr) continue;
+    if (!names.insert(layer.name).second) return Invalid("two layers are named ", layer.name);
     RETURN_IF_ERROR(
         CheckTensor(weights, layer.name + kKernel, KernelShape(*conv, shapes[layer.input])));
     std::vector<const char*> per_channel = {kBias};
