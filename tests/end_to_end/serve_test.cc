@@ -111,11 +111,18 @@ TEST(Programs, StopIfTheyAreToldToUseAGpuAndFindNone) {
   }
 }
 
-TEST(Programs, StartWithoutLibTorch) {
-  for (const char* name : {"sonofold", "sonofold-fold", "sonofold-classifier", "sonofold-gateway",
-                           "sonofold-preprocess", "sonofold-aggregator"}) {
+TEST(Programs, LoadOnlyTheEnginesTheyNeed) {
+  for (const auto& [name, runs_networks] : {std::pair("sonofold", true),
+                                            {"sonofold-fold", true},
+                                            {"sonofold-classifier", true},
+                                            {"sonofold-gateway", false},
+                                            {"sonofold-preprocess", false},
+                                            {"sonofold-aggregator", false}}) {
     EXPECT_THAT(RunToEnd({"ldd", Bin(name)}).output,
                 AllOf(HasSubstr("libgrpc"), testing::Not(HasSubstr("libtorch"))));
+    EXPECT_THAT(RunToEnd({"grep", "-q", "MakeInt8Network", Bin(name)}),
+                Exits(runs_networks ? 0 : 1, ""))
+        << name;
   }
 }
 

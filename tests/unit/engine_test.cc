@@ -44,11 +44,19 @@ double RelativeError(const std::vector<float>& actual, const std::vector<float>&
   return std::sqrt(error / size);
 }
 
+// The worst of all the instruction sets.
 double Int8Error(const Graph& graph, Weights weights, const std::vector<uint8_t>& input) {
   Calibrate(graph, input, weights);
   EXPECT_THAT(CheckWeights(graph, weights), IsOk());
-  return RelativeError(MakeInt8Network(graph, weights)->Run(input),
-                       MakeTorchNetwork(graph, weights)->Run(input));
+  const std::vector<float> expected = MakeTorchNetwork(graph, weights)->Run(input);
+  double worst = 0;
+  for (const InstructionSet& set : InstructionSets()) {
+    const double error =
+        RelativeError(MakeInt8NetworkOn(set, graph, weights)->Run(input), expected);
+    EXPECT_TRUE(std::isfinite(error)) << set.name;
+    worst = std::max(worst, error);
+  }
+  return worst;
 }
 
 struct LayerKind {
@@ -93,13 +101,7 @@ TEST(Engines, TheLargestSumsDoNotSaturate) {
     Random random(2);
     Weights weights = RandomWeights(graph, random).value();
     std::ranges::fill(weights.at("logits.weight").values, weight);
-    const std::vector<uint8_t> input(graph.input.size(), 255);
-    Calibrate(graph, input, weights);
-    const std::vector<float> expected = MakeTorchNetwork(graph, weights)->Run(input);
-    for (const InstructionSet& set : InstructionSets()) {
-      EXPECT_LT(RelativeError(MakeInt8NetworkOn(set, graph, weights)->Run(input), expected), 1e-5)
-          << set.name;
-    }
+    EXPECT_LT(Int8Error(graph, weights, std::vector<uint8_t>(graph.input.size(), 255)), 1e-5);
   }
 }
 
