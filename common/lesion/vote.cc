@@ -12,25 +12,24 @@ int VotesNeeded(double threshold, int voters) {
 }
 
 Tally::Tally(std::span<const cv::Mat> masks, const Transform& transform)
-    : area_(transform.source), shares_(cv::Mat::zeros(transform.network.size(), CV_8U)) {
-  const cv::Mat one = cv::Mat::ones(shares_.size(), CV_8U);
+    : transform_{transform.source, {{}, transform.network.size()}},
+      shares_(cv::Mat::zeros(transform.network.size(), CV_8U)) {
+  const cv::Mat one = cv::Mat::ones(shares_.size(), CV_8U);  // Quicker in OpenCV than a scalar.
   for (const cv::Mat& mask : masks) shares_ += mask(transform.network) & one;
   shares_ *= 255.0 / static_cast<double>(masks.size());
 }
 
 cv::Mat Tally::VoteMap() const {
   cv::Mat map;
-  cv::resize(shares_, map, area_.size(), 0, 0, cv::INTER_LINEAR);
+  cv::resize(shares_, map, transform_.source.size(), 0, 0, cv::INTER_LINEAR);
   return map;
 }
 
 double Tally::Agreement(const Region& region) const {
   // The part of the vote map that lies in the region's box.
-  const double across = 1.0 * shares_.cols / area_.width;
-  const double down = 1.0 * shares_.rows / area_.height;
-  const cv::Point corner = region.box.tl() - area_.tl();
-  const cv::Matx23d to_network(across, 0, (corner.x + 0.5) * across - 0.5,  //
-                               0, down, (corner.y + 0.5) * down - 0.5);
+  const NetworkPoint corner = transform_.ToNetwork({1.0 * region.box.x, 1.0 * region.box.y});
+  const cv::Matx23d to_network(1.0 * shares_.cols / transform_.source.width, 0, corner.x,  //
+                               0, 1.0 * shares_.rows / transform_.source.height, corner.y);
   cv::Mat map;
   cv::warpAffine(shares_, map, to_network, region.box.size(),
                  cv::INTER_LINEAR | cv::WARP_INVERSE_MAP, cv::BORDER_REPLICATE);

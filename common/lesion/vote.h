@@ -32,8 +32,8 @@ class Tally {
   double Agreement(const Region& region) const;
 
  private:
-  cv::Rect area_;
-  cv::Mat shares_;  // In network pixels.
+  Transform transform_;  // From the source to `shares_`.
+  cv::Mat shares_;
 };
 
 // 255 where `vote_map` has enough votes, else 0.

@@ -26,6 +26,7 @@ absl::Status CheckTensor(const Weights& weights, const std::string& name,
   if (found == weights.end() || found->second.shape != shape) {
     return Invalid("no tensor ", name, " of shape ", absl::StrJoin(shape, "x"));
   }
+  // A count vectorises, and a search that can stop early does not.
   if (std::ranges::count_if(found->second.values, [](float x) { return !std::isfinite(x); }) > 0) {
     return Invalid("tensor ", name, " holds a value that is not finite");
   }

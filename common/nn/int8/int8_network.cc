@@ -146,7 +146,8 @@ class Int8Network final : public Network {
 }  // namespace
 
 std::unique_ptr<Network> MakeInt8Network(const Graph& graph, const Weights& weights) {
-  return MakeInt8NetworkOn(InstructionSets().front(), graph, weights);
+  static const InstructionSet kFastest = InstructionSets().front();
+  return MakeInt8NetworkOn(kFastest, graph, weights);
 }
 
 std::unique_ptr<Network> MakeInt8NetworkOn(InstructionSet instructions, Graph graph,

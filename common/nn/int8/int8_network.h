@@ -7,7 +7,7 @@
 
 namespace sonofold::nn {
 
-// The tuned CPU engine: int8, channels last throughout, each convolution fused with its batch norm,
+// The tuned CPU engine: int8 throughout, each convolution fused with its batch norm,
 // sum and ReLU, and its weights packed once. The graph must be quantizable.
 std::unique_ptr<Network> MakeInt8Network(const Graph& graph, const Weights& weights);
 
