@@ -3,30 +3,32 @@ name: sonofold
 channels:
   - conda-forge
 dependencies:
-  - gxx=15
-  - cmake=4
-  - ninja=1
-  - ccache=4
+  - gxx=16
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4.14
   - pkg-config=0.29
-  - libtorch=2.10.*=cpu_mkl*
-  - libopencv=4.13.*=headless*
+  - libtorch=2.14.*=cpu_mkl*
+  - libopencv=5.0
   - libhwy=1.4
-  - libgrpc=1.80
-  - libprotobuf=6.33
-  - libabseil=20260107
+  - libgrpc=1.83
+  - libprotobuf=7.35
+  - libabseil=20260526
   - prometheus-cpp=1.3
   - cpp-httplib=0.43
-  - c-ares=1
+  - c-ares=1.34
   - dcmtk=3.7
-  - libxml2-devel=2
+  - libxml2-devel=2.15
   - openjpeg=2.5
-  - libjpeg-turbo=3
-  - openssl=3
+  - libjpeg-turbo=3.2
+  # gRPC and DCMTK are not built for OpenSSL 4 yet.
+  - openssl=3.6
   - libexif=0.6
-  - libtiff=4
-  - nlohmann_json=3
-  - cli11=2
-  - gtest=1
-  - grpcurl=1
+  - libtiff=4.7
+  - nlohmann_json=3.12
+  - cli11=2.7
+  - gtest=1.18
+  - grpcurl=1.9
   - curl=8
-  - python=3.13
+  # ONNX Runtime, which the tests use, has no wheel for Python 3.15 yet.
+  - python=3.14

@@ -10,8 +10,7 @@ foreach(program ${kit_programs})
   target_link_options(${program} PRIVATE
                       LINKER:--push-state,--no-as-needed,$<TARGET_FILE:sonofold_torch>,--pop-state)
 endforeach()
-install(CODE "set(CMAKE_POLICY_DEFAULT_CMP0207 NEW)
-              cmake_policy(VERSION 3.28)" ${kit})
+install(CODE "cmake_policy(VERSION ${CMAKE_MINIMUM_REQUIRED_VERSION})" ${kit})
 install(TARGETS ${kit_programs} RUNTIME_DEPENDENCY_SET kit_libraries RUNTIME DESTINATION bin ${kit})
 install(RUNTIME_DEPENDENCY_SET kit_libraries PRE_EXCLUDE_REGEXES torch ^libc10
         POST_EXCLUDE_REGEXES ^/lib ^/usr/lib LIBRARY DESTINATION lib ${kit})

@@ -32,7 +32,8 @@ sonofold_library(bundle
 sonofold_library(imaging
   SOURCES imaging/codec.cc imaging/colour.cc imaging/image_header.cc imaging/network_input.cc imaging/phantom.cc
           imaging/scan_area.cc imaging/scope.cc
-  DEPS base opencv_core opencv_imgcodecs opencv_imgproc PkgConfig::codecs ${TIFFXX_LIBRARY})
+  DEPS base opencv_core opencv_geometry opencv_imgcodecs opencv_imgproc PkgConfig::codecs
+       ${TIFFXX_LIBRARY})
 sonofold_library(lesion
   SOURCES lesion/crop.cc lesion/descriptors.cc lesion/inference.cc lesion/level_set.cc lesion/look.cc
           lesion/measure.cc lesion/messages.cc

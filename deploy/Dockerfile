@@ -7,9 +7,10 @@ RUN apt-get update && apt-get install --yes --no-install-recommends ca-certifica
 WORKDIR /source
 COPY . .
 ARG DEVICE=cpu
+# conda-forge's CUDA builds of LibTorch stop at 2.10.
 RUN if [ "$DEVICE" = cuda ]; then \
-      sed -i 's/=cpu_mkl\*/=cuda129_mkl*\n  - cuda-libraries-dev=12.9\n  - cuda-nvcc=12.9/' environment.yml; \
-      export CONDA_OVERRIDE_CUDA=12.9; \
+      sed -i 's/libtorch=.*/libtorch=2.10.*=cuda130_mkl*\n  - cuda-libraries-dev=13.0\n  - cuda-nvcc-impl=13.0/' environment.yml; \
+      export CONDA_OVERRIDE_CUDA=13.0; \
     fi; \
     ./run install /opt/sonofold
 

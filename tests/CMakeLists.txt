@@ -1,4 +1,4 @@
-find_package(GTest CONFIG REQUIRED)
+find_package(GTest 1.18 CONFIG REQUIRED)
 add_compile_options(-O0)  # Tests take far longer to compile than to run.
 
 # sonofold_test(NAME SOURCES file... DEPS target...)
@@ -28,7 +28,7 @@ endforeach()
 set_tests_properties(end_to_end_Accuracy PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 
 foreach(suite input scope clips results pacs guide live failures security monitoring page
-              helm install export)
+              helm install export released)
   add_test(NAME outside_${suite}
            COMMAND ${PROJECT_SOURCE_DIR}/.env-checks/bin/pytest -q -rs -p no:cacheprovider
                    ${CMAKE_CURRENT_SOURCE_DIR}/outside/test_${suite}.py)

@@ -1,7 +1,7 @@
 #include "common/base/command_line.h"
 
 #include <CLI/CLI.hpp>
-#include <iostream>
+#include <print>
 
 #include "absl/log/initialize.h"
 #include "absl/strings/ascii.h"
@@ -85,7 +85,7 @@ int CommandLine::Main(int argc, char** argv) {
   }
   const absl::Status status = CatchExceptions(program_->chosen_action);
   if (status.ok()) return 0;
-  std::cerr << app_->get_name() << ": " << Printable(status.message()) << '\n';
+  std::println(stderr, "{}: {}", app_->get_name(), Printable(status.message()));
   return 1;
 }
 

@@ -39,7 +39,7 @@ absl::StatusOr<std::string> ReadFileStart(const fs::path& path, uint64_t bytes) 
 
 absl::StatusOr<std::string> ReadTextFile(const fs::path& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-  if (text.find('\0') != std::string::npos) {
+  if (text.contains('\0')) {
     return Invalid(path.string(), ": not UTF-8 text; save it as UTF-8");
   }
   return absl::StrReplaceAll(absl::StripPrefix(text, "\xEF\xBB\xBF"),

@@ -113,7 +113,7 @@ absl::StatusOr<Bundle> Bundle::Open(const fs::path& folder, const fs::path& cali
 
   ASSIGN_OR_RETURN(const pb::SiteCalibration site, ReadSiteCalibration(calibration));
   if (site.bundle_digest() != bundle.digest_ &&
-      std::ranges::count(bundle.manifest().scores_like(), site.bundle_digest()) == 0) {
+      !std::ranges::contains(bundle.manifest().scores_like(), site.bundle_digest())) {
     return Invalid(calibration.string(),
                    ": it was made for another bundle; run sonofold calibrate again");
   }

@@ -53,7 +53,7 @@ constexpr std::string_view kAcceptedKinds =
 absl::Status CheckKind(DcmFileFormat& file) {
   std::string sop_class = Text(*file.getDataset(), DCM_SOPClassUID);
   if (sop_class.empty()) sop_class = Text(*file.getMetaInfo(), DCM_MediaStorageSOPClassUID);
-  if (!sop_class.empty() && std::ranges::count(kSopClasses, sop_class) == 0) {
+  if (!sop_class.empty() && !std::ranges::contains(kSopClasses, sop_class)) {
     return Invalid("the DICOM file is ", dcmFindNameOfUID(sop_class.c_str(), "of a private class"),
                    kAcceptedKinds);
   }

@@ -31,7 +31,7 @@ struct Expansion {
       at += 2 + operands;
 
       if (kind == kDiscrete) {
-        table.insert(table.end(), values.begin(), values.end());
+        table.append_range(values);
       } else if (kind == kLinear && !table.empty()) {
         Ramp(values[0], size);
       } else if (kind != kIndirect || !may_jump || !Read(Offset(values), size, false)) {

@@ -45,8 +45,7 @@ Subject Other(std::string name) {
 
 bool NamesBreast(const std::string& text) {
   // Body Part Examined runs its words together, as in LEFTBREAST.
-  return absl::AsciiStrToUpper(text).find("BREAST") != std::string::npos ||
-         !FindWord(text, kBreastWords).empty();
+  return absl::AsciiStrToUpper(text).contains("BREAST") || !FindWord(text, kBreastWords).empty();
 }
 
 }  // namespace

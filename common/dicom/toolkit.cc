@@ -47,7 +47,7 @@ class DamageListener final : public log::Appender {
     const std::string_view message = event.getMessage().c_str();
     for (const char* words :
          {"insufficient data", "remature end", "bad Huffman", "instead of RST"}) {
-      damage_reported |= message.find(words) != std::string_view::npos;
+      damage_reported |= message.contains(words);
     }
   }
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <opencv2/geometry.hpp>
 #include <opencv2/imgproc.hpp>
 #include <vector>
 

@@ -1,7 +1,9 @@
 #include "common/lesion/overlay.h"
 
 #include <algorithm>
+#include <opencv2/geometry.hpp>
 #include <opencv2/imgproc.hpp>
+#include <ranges>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -55,8 +57,8 @@ void DrawLesion(cv::Mat& picture, const v1::Lesion& lesion, double scale) {
   for (const v1::Axis* axis : {&lesion.longest_axis(), &lesion.perpendicular_axis()}) {
     cv::line(picture, at(axis->start()), at(axis->end()), colour * 0.7, weight, cv::LINE_AA);
   }
-  std::vector<cv::Point> contour;
-  std::ranges::transform(lesion.contour(), std::back_inserter(contour), at);
+  const auto contour =
+      lesion.contour() | std::views::transform(at) | std::ranges::to<std::vector>();
   cv::polylines(picture, contour, /*isClosed=*/true, colour, weight, cv::LINE_AA);
   const cv::Rect box = cv::boundingRect(contour);
   Label(picture, VerdictText(lesion), {box.x, box.y - 8 * weight}, colour);

@@ -1,6 +1,7 @@
 #include "common/lesion/region.h"
 
 #include <algorithm>
+#include <opencv2/geometry.hpp>
 #include <opencv2/imgproc.hpp>
 
 namespace sonofold {

@@ -19,7 +19,7 @@ bool Address::IsNumeric() const {
 }
 
 std::string Address::Text() const {
-  return absl::StrCat(host.find(':') == std::string::npos ? host : "[" + host + "]", ":", port);
+  return absl::StrCat(host.contains(':') ? "[" + host + "]" : host, ":", port);
 }
 
 absl::StatusOr<Address> ParseAddress(const std::string& text) {

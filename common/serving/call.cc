@@ -11,7 +11,7 @@ namespace sonofold {
 
 std::string RequestId(std::string_view offered) {
   const auto plain = [](char c) {
-    return absl::ascii_isalnum(c) || std::string_view("._:+/=-").find(c) != std::string_view::npos;
+    return absl::ascii_isalnum(c) || std::string_view("._:+/=-").contains(c);
   };
   if (!offered.empty() && offered.size() <= 128 && std::ranges::all_of(offered, plain)) {
     return std::string(offered);

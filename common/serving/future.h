@@ -16,11 +16,11 @@
 
 #include <atomic>
 #include <coroutine>
+#include <functional>
 #include <memory>
 #include <utility>
 #include <vector>
 
-#include "absl/functional/any_invocable.h"
 #include "absl/synchronization/notification.h"
 #include "common/base/status.h"
 
@@ -45,7 +45,7 @@ class Promise {
 
   struct State {
     absl::StatusOr<T> result;
-    absl::AnyInvocable<void(absl::StatusOr<T>)> consumer;
+    std::move_only_function<void(absl::StatusOr<T>)> consumer;
     std::atomic<bool> one_is_here = false;
   };
 
@@ -64,7 +64,7 @@ class [[nodiscard]] Future {
   class promise_type;  // NOLINT(readability-identifier-naming): the language's name.
 
   // Calls `consumer` with the result: now, if there is one, or else when there is.
-  void Then(absl::AnyInvocable<void(absl::StatusOr<T>)> consumer) && {
+  void Then(std::move_only_function<void(absl::StatusOr<T>)> consumer) && {
     promise_.state_->consumer = std::move(consumer);
     promise_.Arrive();
   }

@@ -68,7 +68,7 @@ struct Remote::Shared {
 // One call, over all its attempts. Those that are in flight keep it alive.
 class Remote::Exchange : public std::enable_shared_from_this<Exchange> {
  public:
-  using Done = absl::AnyInvocable<void(const absl::StatusOr<grpc::ByteBuffer*>&)>;
+  using Done = std::move_only_function<void(const absl::StatusOr<grpc::ByteBuffer*>&)>;
 
   Exchange(std::shared_ptr<Shared> shared, std::string method, Call call, Done done)
       : shared_(std::move(shared)),
@@ -210,7 +210,7 @@ Remote::Remote(std::shared_ptr<grpc::Channel> only)
                                        std::make_unique<ReplicaSet>(std::move(only)))) {}
 
 void Remote::Send(const std::string& method, const Call& call, const Message& request,
-                  Message& response, absl::AnyInvocable<void(absl::Status)> done) const {
+                  Message& response, std::move_only_function<void(absl::Status)> done) const {
   absl::StatusOr<Call> sent = shared_->WithToken(call);
   if (!sent.ok()) return done(absl::UnauthenticatedError(sent.status().message()));
   auto parse = [&response,

@@ -2,10 +2,10 @@
 
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
-#include "absl/functional/any_invocable.h"
 #include "common/serving/call.h"
 #include "common/serving/metrics.h"
 #include "common/serving/security.h"
@@ -40,7 +40,8 @@ class Remote {
 
   // Passes on the call's ids, deadline and cancellation. `response` must live until `done`.
   void Send(const std::string& method, const Call& call, const google::protobuf::Message& request,
-            google::protobuf::Message& response, absl::AnyInvocable<void(absl::Status)> done) const;
+            google::protobuf::Message& response,
+            std::move_only_function<void(absl::Status)> done) const;
 
   // For calls that Send cannot make: fills in `context`, but for cancellation, and picks a channel.
   absl::StatusOr<std::shared_ptr<grpc::Channel>> Prepare(const Call& call,

@@ -93,7 +93,7 @@ std::shared_ptr<Replica> ReplicaSet::Pick(const std::vector<std::shared_ptr<Repl
     choices = replicas_;
     std::ranges::rotate(choices, choices.begin() + static_cast<int>(turn_++ % choices.size()));
   }
-  std::erase_if(choices, [&](const auto& one) { return std::ranges::count(tried, one) > 0; });
+  std::erase_if(choices, [&](const auto& one) { return std::ranges::contains(tried, one); });
   const auto best = std::ranges::min_element(
       choices, {}, [now = absl::Now()](const auto& one) { return Rank(*one, now); });
   return best == choices.end() ? nullptr : *best;

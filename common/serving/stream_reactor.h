@@ -4,6 +4,7 @@
 #include <grpcpp/support/server_callback.h>
 
 #include <deque>
+#include <functional>
 #include <memory>
 #include <stop_token>
 
@@ -41,7 +42,7 @@ class StreamReactor final : public grpc::ServerBidiReactor<Request, Response> {
   }
 
   // Calls `finish` once all that was written has gone out, or cannot.
-  void WhenSent(absl::AnyInvocable<void()> finish) {
+  void WhenSent(std::move_only_function<void()> finish) {
     {
       const absl::MutexLock lock(mutex_);
       if (!outbox_.empty()) std::swap(finish, when_sent_);
@@ -77,7 +78,7 @@ class StreamReactor final : public grpc::ServerBidiReactor<Request, Response> {
   void OnWriteDone(bool ok) override {
     moved_ = true;
     const Response* next = nullptr;
-    absl::AnyInvocable<void()> finish;
+    std::move_only_function<void()> finish;
     {
       const absl::MutexLock lock(mutex_);
       broken_ = !ok;
@@ -118,7 +119,7 @@ class StreamReactor final : public grpc::ServerBidiReactor<Request, Response> {
   Timer alarm_ ABSL_GUARDED_BY(mutex_);
   std::deque<Response> outbox_ ABSL_GUARDED_BY(mutex_);  // Its first is being sent.
   bool broken_ ABSL_GUARDED_BY(mutex_) = false;
-  absl::AnyInvocable<void()> when_sent_ ABSL_GUARDED_BY(mutex_);
+  std::move_only_function<void()> when_sent_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sonofold

@@ -21,7 +21,7 @@ WorkerPool::~WorkerPool() {
   stopping_ = true;
 }
 
-void WorkerPool::Enqueue(absl::Time call_arrival, absl::AnyInvocable<void()> run) {
+void WorkerPool::Enqueue(absl::Time call_arrival, std::move_only_function<void()> run) {
   const absl::MutexLock lock(mutex_);
   queue_.emplace(call_arrival, Task{std::move(run), absl::Now()});
   metrics_.SetQueueDepth(queue_.size());

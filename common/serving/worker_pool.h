@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <functional>
 #include <map>
 #include <thread>
 #include <type_traits>
@@ -50,11 +51,11 @@ class WorkerPool {
 
  private:
   struct Task {
-    absl::AnyInvocable<void()> run;
+    std::move_only_function<void()> run;
     absl::Time queued;
   };
 
-  void Enqueue(absl::Time call_arrival, absl::AnyInvocable<void()> run);
+  void Enqueue(absl::Time call_arrival, std::move_only_function<void()> run);
   void Work();
 
   Metrics& metrics_;

@@ -1,5 +1,7 @@
 #include "services/gateway/fan_out.h"
 
+#include <ranges>
+
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_join.h"
 #include "common/serving/timer.h"
@@ -82,11 +84,11 @@ Future<Poll> AskFolds(const Services& services, const Call& call, const Question
   Poll poll;
   for (int frame = 0; frame < image.network_inputs_size(); ++frame) poll.ballots.Add();
   absl::Status cause;
-  for (size_t i = 0; i < answers.size(); ++i) {
-    (answers[i].ok() ? poll.voted : poll.missing).push_back(folds[i]);
-    if (cause.ok() || IsOurOwnLimit(answers[i].status())) cause = answers[i].status();
-    for (int frame = 0; answers[i].ok() && frame < poll.ballots.size(); ++frame) {
-      *poll.ballots[frame].add_masks() = std::move((*answers[i])[frame]);
+  for (auto&& [fold, answer] : std::views::zip(folds, answers)) {
+    (answer.ok() ? poll.voted : poll.missing).push_back(fold);
+    if (cause.ok() || IsOurOwnLimit(answer.status())) cause = answer.status();
+    for (int frame = 0; answer.ok() && frame < poll.ballots.size(); ++frame) {
+      *poll.ballots[frame].add_masks() = std::move((*answer)[frame]);
     }
   }
   if (cause.ok() || (quorum > 0 && std::ssize(poll.voted) >= quorum && !IsOurOwnLimit(cause))) {

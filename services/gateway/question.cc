@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <ranges>
 
 #include "common/base/status.h"
 #include "common/imaging/codec.h"
@@ -17,11 +17,8 @@ absl::StatusOr<std::vector<int>> VotingFolds(const v1::VoteOptions& vote, const 
   if (vote.folds_size() > bundle.fold_count()) {
     return Invalid(vote.folds_size(), " folds are named, but there are ", bundle.fold_count());
   }
-  std::vector<int> folds(vote.folds().begin(), vote.folds().end());
-  if (folds.empty()) {
-    folds.resize(bundle.fold_count());
-    std::iota(folds.begin(), folds.end(), 0);
-  }
+  auto folds = std::ranges::to<std::vector>(vote.folds());
+  if (folds.empty()) folds.assign_range(std::views::iota(0, bundle.fold_count()));
   for (const int fold : folds) RETURN_IF_ERROR(bundle.CheckFold(fold));
   std::ranges::sort(folds);
   const auto twice = std::ranges::adjacent_find(folds);

@@ -37,7 +37,7 @@ struct Options {
 
 absl::Status CheckTitles(const ReceiverOptions& receiver, const std::string& pacs) {
   std::vector<std::string> titles = receiver.senders;
-  titles.insert(titles.end(), receiver.breast_senders.begin(), receiver.breast_senders.end());
+  titles.append_range(receiver.breast_senders);
   if (titles.empty()) return Invalid("name who may send, with --senders or --breast-senders");
   titles.insert(titles.end(), {receiver.ae_title, pacs});
   for (const std::string& title : titles) {

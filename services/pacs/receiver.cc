@@ -52,8 +52,8 @@ class Association {
   bool Negotiate() {
     const DUL_ASSOCIATESERVICEPARAMETERS& request = association_->params->DULparams;
     const std::string caller(absl::StripAsciiWhitespace(request.callingAPTitle));
-    breast_sender_ = std::ranges::count(options_.breast_senders, caller) > 0;
-    const bool allowed = breast_sender_ || std::ranges::count(options_.senders, caller) > 0;
+    breast_sender_ = std::ranges::contains(options_.breast_senders, caller);
+    const bool allowed = breast_sender_ || std::ranges::contains(options_.senders, caller);
     if (!allowed || absl::StripAsciiWhitespace(request.calledAPTitle) != options_.ae_title) {
       LOG_EVERY_N_SEC(WARNING, 1) << "turned away " << Printable(caller) << ", which called "
                                   << Printable(request.calledAPTitle);

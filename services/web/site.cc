@@ -17,7 +17,7 @@ absl::Status CheckOrigin(const HttpRequest& request, const SiteOptions& options)
   }
   const Address address =
       ParseAddress(host).value_or(ParseAddress(host + ":80").value_or(Address()));
-  if (options.tls || address.IsLoopback() || std::ranges::count(options.hosts, address.host) > 0) {
+  if (options.tls || address.IsLoopback() || std::ranges::contains(options.hosts, address.host)) {
     return absl::OkStatus();
   }
   return absl::PermissionDeniedError("this server does not answer to that host name");

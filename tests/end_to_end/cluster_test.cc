@@ -1,6 +1,7 @@
 // The five services as separate processes.
 
 #include <csignal>
+#include <opencv2/geometry.hpp>
 #include <opencv2/imgproc.hpp>
 
 #include "common/lesion/messages.h"

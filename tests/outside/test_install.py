@@ -1,6 +1,7 @@
 """The archive, unpacked in a root that holds nothing else but the C library; and a clone."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -27,7 +28,10 @@ def test_the_archive_works_by_itself(sonofold, phantom, tmp_path):
     run("tar", "--extract", "--file", archive, cwd=tmp_path)
     archive.unlink()
     tree = next(tmp_path.glob("sonofold-*"))
-    assert "libtorch" in (tree / "third-party/NOTICES.txt").read_text()
+    notices = (tree / "third-party/NOTICES.txt").read_text()
+    assert "libtorch" in notices
+    shipped = notices + " ".join(file.name for file in (tree / "lib").iterdir())
+    assert not re.search("qt6|ffmpeg|avcodec|x264|x265", shipped, re.IGNORECASE)
     assert (tree / "proto/sonofold/v1/sonofold.proto").exists() and (tree / "page/app.js").exists()
 
     root = ["--ro-bind", tree, "/elsewhere", "--bind", tmp_path, "/work", "--chdir", "/work"]
@@ -51,10 +55,21 @@ def test_the_archive_works_by_itself(sonofold, phantom, tmp_path):
     shutil.rmtree(tree)
 
 
+def test_the_gpu_kits_sources_suit_an_older_compiler():
+    need(shutil.which("g++-12"), "g++ 12 needs root to install: apt-get install g++-12")
+    script = (ROOT / "tools/gpu/build.sh").read_text()
+    sources = re.search(r"printf '%s\\n' (.*) \|", script)[1]
+    flags = "-std=gnu++23 -fsyntax-only -DNDEBUG -I . -isystem .env/include"
+    run("bash", "-c", f"g++-12 {flags} {sources}", cwd=ROOT)
+
+
 def test_a_clone_sets_itself_up_and_classifies(tmp_path):
     need((ROOT / ".git").exists(), "this is not a git checkout")
     run("git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), tmp_path / "clone")
     done = run(tmp_path / "clone/run", "demo", timeout=1500)
     assert "possibly" in done.stdout
     assert str(ROOT) + "/" not in run("ldd", tmp_path / "clone/build/bin/sonofold").stdout
+    cache = (tmp_path / "clone/build/CMakeCache.txt").read_text()
+    for tool in ("AR", "RANLIB"):
+        assert re.search(rf"CMAKE_{tool}:\w+={tmp_path}/clone/.env/", cache)
     shutil.rmtree(tmp_path / "clone")

@@ -10,7 +10,7 @@ namespace {
 
 TEST(Depthwise, HasLibTorchsValuesAndGradients) {
   const at::Generator random = at::detail::createCPUGenerator(1);
-  for (const auto [side, stride] : {std::pair{3, 1}, {3, 2}, {5, 1}, {5, 2}}) {
+  for (const auto& [side, stride] : {std::pair{3, 1}, {3, 2}, {5, 1}, {5, 2}}) {
     const at::Tensor input = at::randn({2, 20, 7, 4}, random).requires_grad_();
     const at::Tensor kernel = at::randn({20, 1, side, side}, random).requires_grad_();
     const at::Tensor expected = at::conv2d(input, kernel, {}, stride, side / 2, 1, 20);

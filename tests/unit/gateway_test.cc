@@ -70,7 +70,7 @@ class GatewayTest : public testing::Test {
                      .measure = workers_.Bind(aggregator_, &Aggregator::Measure),
                      .score = [this](const Call&, const pb::ScoreRequest& request) {
                        pb::ScoreResponse response;
-                       response.mutable_scores()->Resize(request.crops_size(), score_);
+                       response.mutable_scores()->resize(request.crops_size(), score_);
                        return Ready<pb::ScoreResponse>(response);
                      }};
   v1::ClassifyRequest request_;
@@ -307,7 +307,7 @@ TEST_F(GatewayTest, BadOptionsNameTheCause) {
   expect_refusal("no frame 2");
   request_.mutable_vote()->add_folds(10);
   expect_refusal("no fold 10");
-  request_.mutable_vote()->mutable_folds()->Resize(2, 4);
+  request_.mutable_vote()->mutable_folds()->resize(2, 4);
   expect_refusal("fold 4 is named twice");
   request_.mutable_point()->set_x(NAN);
   expect_refusal("finite");

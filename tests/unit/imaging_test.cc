@@ -1,3 +1,4 @@
+#include <opencv2/geometry.hpp>
 #include <opencv2/imgproc.hpp>
 
 #include "common/base/random.h"

@@ -1,3 +1,4 @@
+#include <opencv2/geometry.hpp>
 #include <opencv2/imgproc.hpp>
 
 #include "common/base/random.h"
@@ -43,7 +44,7 @@ TEST(MaskCoding, AnyMaskComesBack) {
 }
 
 TEST(MaskCoding, RunsStartClearAndCrossRows) {
-  const cv::Mat mask = (cv::Mat_<uint8_t>(2, 3) << 1, 0, 1, 1, 1, 0);
+  const cv::Mat mask = cv::Mat1b({2, 3}, {1, 0, 1, 1, 1, 0});
   EXPECT_THAT(EncodeMask(mask).runs(), ElementsAre(0, 1, 1, 3, 1));
 }
 

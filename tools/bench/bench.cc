@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <print>
 
 #include "absl/strings/str_format.h"
 #include "common/base/progress.h"
@@ -110,11 +111,12 @@ absl::Status Flood(const Endpoint<Request, Response>& endpoint,
   for (int i = 0; i < options.calls; ++i) {
     by_code[absl::StatusCodeToString(replies[i].status().code())].push_back(milliseconds[i]);
   }
-  std::cout << absl::StrFormat("\n%d calls/s offered\n%-28s %8s %8s %8s %8s\n", options.rate, "ms",
-                               "p50", "p90", "p99", "max");
+  std::println("\n{} calls/s offered\n{:<28} {:>8} {:>8} {:>8} {:>8}", options.rate, "ms", "p50",
+               "p90", "p99", "max");
   for (const auto& [code, times] : by_code) {
-    std::cout << Percentiles(
-        absl::StrFormat("%-20s%6.1f/s", code, static_cast<double>(times.size()) / seconds), times);
+    std::print("{}", Percentiles(absl::StrFormat("%-20s%6.1f/s", code,
+                                                 static_cast<double>(times.size()) / seconds),
+                                 times));
   }
   return absl::OkStatus();
 }
@@ -125,11 +127,11 @@ absl::Status Bench(const Options& options) {
   ASSIGN_OR_RETURN(const Client client, Client::Open(options.client, Transport::kLoopbackGrpc));
   RETURN_IF_ERROR(TimeCalls<Request>(client, images, kWarmUpCalls, options.concurrency).status());
   const bool embedded = options.client.server.empty();
-  std::cout << absl::StrFormat("%s, %d calls over %d images, %d folds, %s\n", options.method,
-                               options.calls, images.size(), client.model().fold_count(),
-                               embedded ? absl::StrCat(options.client.engine, " on ",
-                                                       options.client.process.threads, " threads")
-                                        : Printable(options.client.server));
+  std::println("{}, {} calls over {} images, {} folds, {}", options.method, options.calls,
+               images.size(), client.model().fold_count(),
+               embedded ? absl::StrCat(options.client.engine, " on ",
+                                       options.client.process.threads, " threads")
+                        : Printable(options.client.server));
 
   if (options.rate > 0) {
     return options.method == "segment" ? Flood(client.api().segment, images, options)
@@ -139,15 +141,15 @@ absl::Status Bench(const Options& options) {
     const absl::Time start = absl::Now();
     ASSIGN_OR_RETURN(const std::vector<Sample> samples,
                      TimeCalls<Request>(client, images, options.calls, at_once));
-    std::cout << absl::StrFormat("\n%d at once: %.1f calls/s\n%s", at_once,
-                                 options.calls / absl::ToDoubleSeconds(absl::Now() - start),
-                                 LatencyTable(samples, at_once == 1))
-              << std::flush;
+    std::print("\n{} at once: {:.1f} calls/s\n{}", at_once,
+               options.calls / absl::ToDoubleSeconds(absl::Now() - start),
+               LatencyTable(samples, at_once == 1));
+    std::fflush(stdout);
   }
   rusage usage{};
   if (embedded && getrusage(RUSAGE_SELF, &usage) == 0) {
-    std::cout << "\npeak resident memory, server and client: " << usage.ru_maxrss * 1024 / 1000000
-              << " MB\n";
+    std::println("\npeak resident memory, server and client: {} MB",
+                 usage.ru_maxrss * 1024 / 1000000);
   }
   return absl::OkStatus();
 }

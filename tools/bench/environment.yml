@@ -3,6 +3,6 @@ name: sonofold-bench
 channels:
   - conda-forge
 dependencies:
-  - python=3.12
+  - python=3.13
   - pip
-  - pytorch=2.10.*=cpu_mkl*
+  - pytorch=2.14.*=cpu_mkl*

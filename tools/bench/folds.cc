@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <barrier>
-#include <iostream>
 #include <opencv2/core.hpp>
+#include <print>
 #include <thread>
 
-#include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "common/base/command_line.h"
 #include "common/base/files.h"
@@ -69,9 +68,9 @@ double MedianMilliseconds(std::span<const std::unique_ptr<nn::Network>> folds,
 }
 
 void PrintTimes(std::string_view name, const Networks& folds, const std::vector<cv::Mat>& inputs) {
-  std::cout << absl::StrFormat("%s: one fold %.3f ms, all %d side by side %.3f ms\n", name,
-                               MedianMilliseconds(std::span(folds).first(1), inputs), folds.size(),
-                               MedianMilliseconds(folds, inputs));
+  std::println("{}: one fold {:.3f} ms, all {} side by side {:.3f} ms", name,
+               MedianMilliseconds(std::span(folds).first(1), inputs), folds.size(),
+               MedianMilliseconds(folds, inputs));
 }
 
 absl::Status BenchPublished(const Options& options) {
@@ -104,8 +103,8 @@ absl::Status Bench(const Options& options) {
                           MarkLesions(*folds.back(), BytesOf(input))));
     }
   }
-  std::cout << absl::StrFormat("Dice against the reference: mean %.4f, least %.4f, of %d masks\n",
-                               cv::mean(dice)[0], std::ranges::min(dice), dice.size());
+  std::println("Dice against the reference: mean {:.4f}, least {:.4f}, of {} masks",
+               cv::mean(dice)[0], std::ranges::min(dice), dice.size());
   PrintTimes("The bundle", folds, inputs);
   return absl::OkStatus();
 }

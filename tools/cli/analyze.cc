@@ -66,7 +66,7 @@ absl::Status CheckNothingIsLost(std::vector<fs::path> read, const Options& optio
     for (const std::string_view ending : kResultEndings) {
       std::error_code missing;
       if (name.ends_with(ending) && fs::equivalent(file, options.out / name, missing) &&
-          std::ranges::count(stems, name.substr(0, name.size() - ending.size())) > 0) {
+          std::ranges::contains(stems, name.substr(0, name.size() - ending.size()))) {
         return Invalid("the results would replace ", file.string(), "; choose another --out");
       }
     }

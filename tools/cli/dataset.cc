@@ -1,7 +1,7 @@
 // `sonofold dataset`.
 
-#include <iostream>
 #include <opencv2/core.hpp>
+#include <print>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
@@ -89,7 +89,7 @@ absl::Status Run(const Options& options) {
   }
   RETURN_IF_ERROR(WriteFile(options.out, csv));
   RETURN_IF_ERROR(ReadManifest(options.out).status());  // It stays, since the message names a line.
-  std::cout << "Listed " << count << " images\n";
+  std::println("Listed {} images", count);
   return absl::OkStatus();
 }
 

@@ -1,7 +1,7 @@
 // `sonofold inspect`.
 
-#include <iostream>
 #include <nlohmann/json.hpp>
+#include <print>
 
 #include "common/base/files.h"
 #include "common/base/status.h"
@@ -71,7 +71,7 @@ absl::Status Inspect(const Options& options) {
     }
     RETURN_IF_ERROR(WriteFile(options.png, EncodePng(scan.grey)));
   }
-  std::cout << report.dump(2) << "\n";
+  std::println("{}", report.dump(2));
   return absl::OkStatus();
 }
 

@@ -1,7 +1,7 @@
 // `sonofold stream`.
 
 #include <fstream>
-#include <iostream>
+#include <print>
 
 #include "absl/strings/str_format.h"
 #include "common/base/progress.h"
@@ -103,17 +103,18 @@ absl::Status Run(const Options& options) {
   const auto write = [&](const v1::SegmentStreamResponse& response) {
     lag = std::max(lag, absl::Now() - due(response.frame_number()));
     ++(response.has_error() ? failed : answered);
-    std::cout << ToJson(response).value_or("") << '\n' << std::flush;
+    std::println("{}", ToJson(response).value_or(""));
+    std::fflush(stdout);
   };
   RETURN_IF_ERROR(
       client.api().segment_stream({}, {[&] { return Ready(read()); }, write}).Wait().status());
   if (sent == 0) return Invalid("there are no images in ", options.inputs[0].string());
-  std::cerr << absl::StrFormat(
-      "%d of %d frames were answered, %.1f a second%s. %s\n", answered, sent,
-      answered / absl::ToDoubleSeconds(absl::Now() - start),
-      options.lossless ? ""
-                       : absl::StrFormat(", at most %.0f ms late", absl::ToDoubleMilliseconds(lag)),
-      kNotice);
+  std::println(stderr, "{} of {} frames were answered, {:.1f} a second{}. {}", answered, sent,
+               answered / absl::ToDoubleSeconds(absl::Now() - start),
+               options.lossless
+                   ? ""
+                   : absl::StrFormat(", at most %.0f ms late", absl::ToDoubleMilliseconds(lag)),
+               kNotice);
   return failed == 0 ? absl::OkStatus()
                      : absl::UnknownError(absl::StrCat(failed, " frames failed"));
 }

@@ -33,7 +33,7 @@ std::optional<Interval> Bootstrap(const ByPatient<Sample>& patients, const Stati
     std::vector<Sample> drawn;
     for (size_t i = 0; i < pool.size(); ++i) {
       const std::vector<Sample>& one = *pool[random.Between(0, static_cast<int>(pool.size()) - 1)];
-      drawn.insert(drawn.end(), one.begin(), one.end());
+      drawn.append_range(one);
     }
     if (const std::optional<double> value = statistic(drawn)) values.push_back(*value);
   }

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <opencv2/core.hpp>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
@@ -56,12 +57,12 @@ absl::StatusOr<Case> ParseCase(const Table& table, const CsvRow& row, const fs::
 }  // namespace
 
 std::string_view LabelName(Label label) {
-  return std::array{"normal", "benign", "malignant"}[static_cast<int>(label)];
+  return std::array{"normal", "benign", "malignant"}[std::to_underlying(label)];
 }
 
 absl::StatusOr<std::vector<Case>> ReadManifest(const fs::path& path) {
   std::vector<std::string> optional = {"source", "split"};
-  optional.insert(optional.end(), kNotes.begin(), kNotes.end());
+  optional.append_range(kNotes);
   ASSIGN_OR_RETURN(const Table table,
                    ReadTable(path, {"image", "mask", "patient", "label"}, optional));
   std::vector<Case> cases;

@@ -47,9 +47,9 @@ absl::StatusOr<model::v1::SiteCalibration> FitOperatingPoints(const ByPatient<Sc
   int malignant = 0;
   int benign = 0;
   for (const auto& [patient, samples] : patients) {
-    all.insert(all.end(), samples.begin(), samples.end());
-    malignant += std::ranges::count(samples, true, &Scored::malignant) > 0 ? 1 : 0;
-    benign += std::ranges::count(samples, false, &Scored::malignant) > 0 ? 1 : 0;
+    all.append_range(samples);
+    malignant += std::ranges::contains(samples, true, &Scored::malignant) ? 1 : 0;
+    benign += std::ranges::contains(samples, false, &Scored::malignant) ? 1 : 0;
   }
   if (std::min(malignant, benign) < kMinCalibrationPatients) {
     return Invalid("too few cases: ", malignant,

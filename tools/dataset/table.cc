@@ -1,5 +1,7 @@
 #include "tools/dataset/table.h"
 
+#include <ranges>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "common/base/files.h"
@@ -19,8 +21,8 @@ absl::StatusOr<Table> FindTable(std::string_view text, const std::vector<std::st
     }
     for (auto row = rows->begin(); row != rows->end(); ++row) {
       Table table;
-      for (size_t i = 0; i < row->cells.size(); ++i) {
-        table.columns.emplace(absl::AsciiStrToLower(row->cells[i]), i);
+      for (const auto& [i, cell] : std::views::enumerate(row->cells)) {
+        table.columns.emplace(absl::AsciiStrToLower(cell), i);
       }
       if (!table.columns.contains(required[0]) || table.columns.size() < 2) continue;
       for (const std::string& name : required) {

@@ -1,6 +1,7 @@
 // `sonofold calibrate`.
 
-#include <iostream>
+#include <print>
+#include <ranges>
 
 #include "absl/strings/str_format.h"
 #include "common/bundle/site_calibration.h"
@@ -17,14 +18,14 @@ struct Options {
   std::string name;
 };
 
-std::string Line(std::string_view name, const model::v1::SitePoint& point) {
+void PrintPoint(std::string_view name, const model::v1::SitePoint& point) {
   const auto figure = [](double value, const model::v1::Interval& interval) {
     return absl::StrFormat("%.3f (%.3f to %.3f)", value, interval.low(), interval.high());
   };
-  return absl::StrFormat("%s: threshold %s, sensitivity %s, specificity %s\n", name,
-                         figure(point.threshold(), point.threshold_interval()),
-                         figure(point.sensitivity(), point.sensitivity_interval()),
-                         figure(point.specificity(), point.specificity_interval()));
+  std::println("{}: threshold {}, sensitivity {}, specificity {}", name,
+               figure(point.threshold(), point.threshold_interval()),
+               figure(point.sensitivity(), point.sensitivity_interval()),
+               figure(point.specificity(), point.specificity_interval()));
 }
 
 absl::Status Run(const Options& options) {
@@ -36,11 +37,10 @@ absl::Status Run(const Options& options) {
   ASSIGN_OR_RETURN(const Findings findings, trial.Run("automatic"));
   ByPatient<Scored> patients;
   int unscored_cancers = 0;
-  for (size_t i = 0; i < trial.cases.size(); ++i) {
-    const CaseResult& result = findings.results[i];
+  for (const auto& [entry, result] : std::views::zip(trial.cases, findings.results)) {
     const bool malignant = result.label == Label::kMalignant;
     if (result.label != Label::kNormal && result.score > 0) {
-      patients[trial.cases[i].patient].push_back({result.score, malignant});
+      patients[entry.patient].push_back({result.score, malignant});
     } else if (malignant) {
       ++unscored_cancers;
     }
@@ -50,11 +50,12 @@ absl::Status Run(const Options& options) {
   calibration.set_bundle_digest(trial.bundle.digest());
   calibration.set_unscored_malignant_images(unscored_cancers);
   RETURN_IF_ERROR(WriteSiteCalibration(options.out, calibration));
-  std::cout << Line("High sensitivity", calibration.high_sensitivity())
-            << Line("High specificity", calibration.high_specificity())
-            << "These are on the same images that set them, with 95% intervals. They leave out "
-            << unscored_cancers
-            << " malignant images that got no score, which no threshold can catch.\n";
+  PrintPoint("High sensitivity", calibration.high_sensitivity());
+  PrintPoint("High specificity", calibration.high_specificity());
+  std::println(
+      "These are on the same images that set them, with 95% intervals. They leave out {} "
+      "malignant images that got no score, which no threshold can catch.",
+      unscored_cancers);
   return absl::OkStatus();
 }
 

@@ -1,9 +1,9 @@
 // `sonofold descriptors`.
 
-#include <iostream>
+#include <print>
+#include <ranges>
 #include <set>
 
-#include "absl/strings/str_format.h"
 #include "common/lesion/messages.h"
 #include "tools/cli/commands.h"
 #include "tools/dataset/descriptor_fit.h"
@@ -40,22 +40,22 @@ void TryDescriptor(const char* name, const std::vector<Case>& cases,
                    model::v1::Manifest& manifest) {
   std::vector<DescribedLesion> lesions;
   std::set<std::string> patients;
-  for (size_t i = 0; i < cases.size(); ++i) {
-    if (!traits[i] || cases[i].notes.at(name).empty()) continue;
-    lesions.push_back({cases[i].patient, *traits[i], TermOf(cases[i].notes.at(name))});
-    patients.insert(cases[i].patient);
+  for (const auto& [entry, measured] : std::views::zip(cases, traits)) {
+    if (!measured || entry.notes.at(name).empty()) continue;
+    lesions.push_back({entry.patient, *measured, TermOf(entry.notes.at(name))});
+    patients.insert(entry.patient);
   }
   if (patients.size() < kMinPatients) {
-    std::cout << absl::StrFormat("%s: labelled for %d patients, of the %d needed; left out\n", name,
-                                 patients.size(), kMinPatients);
+    std::println("{}: labelled for {} patients, of the {} needed; left out", name, patients.size(),
+                 kMinPatients);
     return;
   }
   model::v1::DescriptorModel model = FitDescriptor(lesions);
   model.set_name(name);
   const bool better = model.accuracy() > model.commonest_accuracy();
-  std::cout << absl::StrFormat(
-      "%s: right for %.3f of %d held-out lesions, the commonest term for %.3f; %s\n", name,
-      model.accuracy(), lesions.size(), model.commonest_accuracy(), better ? "kept" : "left out");
+  std::println("{}: right for {:.3f} of {} held-out lesions, the commonest term for {:.3f}; {}",
+               name, model.accuracy(), lesions.size(), model.commonest_accuracy(),
+               better ? "kept" : "left out");
   if (better) *manifest.add_descriptors() = std::move(model);
 }
 

@@ -1,7 +1,7 @@
 // `sonofold evaluate`.
 
 #include <algorithm>
-#include <iostream>
+#include <print>
 
 #include "tools/cli/commands.h"
 #include "tools/evaluate/report.h"
@@ -16,7 +16,7 @@ struct Options {
   std::vector<std::filesystem::path> baselines;
 
   bool Wants(const char* study) const {
-    return trial.route == "automatic" && std::ranges::count(studies, study) > 0;
+    return trial.route == "automatic" && std::ranges::contains(studies, study);
   }
 };
 
@@ -63,7 +63,8 @@ absl::Status Run(const Options& options) {
       .cases = trial.cases,
       .thresholds = {model.high_sensitivity_threshold(), model.high_specificity_threshold()}};
   ASSIGN_OR_RETURN(evidence.findings, trial.Run(options.trial.route));
-  std::cout << SummaryTable(evidence) << std::flush;
+  std::print("{}", SummaryTable(evidence));
+  std::fflush(stdout);
   if (options.out.empty()) return absl::OkStatus();
   RETURN_IF_ERROR(AddStudies(options, trial, evidence));
   return WriteReport(options.out, evidence, model, options.trial.route);

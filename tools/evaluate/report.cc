@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
@@ -61,11 +62,10 @@ Sheet Overview(const Evidence& evidence, const Subset& group) {
 
 void AddFigures(const Sheet& sheet, const Row& row, Json& entry) {
   entry["images"] = row.images;
-  for (size_t i = 0; i < sheet.columns.size(); ++i) {
-    const Figure& figure = row.figures[i];
-    if (figure.value) entry[KeyOf(sheet.columns[i])] = *figure.value;
+  for (const auto& [column, figure] : std::views::zip(sheet.columns, row.figures)) {
+    if (figure.value) entry[KeyOf(column)] = *figure.value;
     if (figure.interval) {
-      entry[KeyOf(sheet.columns[i]) + "_interval"] = {figure.interval->low, figure.interval->high};
+      entry[KeyOf(column) + "_interval"] = {figure.interval->low, figure.interval->high};
     }
   }
 }
@@ -74,9 +74,7 @@ std::string Csv(const Evidence& evidence) {
   std::string csv =
       "image,source,split,patient,label,dice,lesions,assessed,score,called_malignant,tpf,fpf,false_"
       "lesions\n";
-  for (size_t i = 0; i < evidence.cases.size(); ++i) {
-    const Case& entry = evidence.cases[i];
-    const CaseResult& result = evidence.findings.results[i];
+  for (const auto& [entry, result] : std::views::zip(evidence.cases, evidence.findings.results)) {
     absl::StrAppendFormat(&csv, "%s,%s,%s,%s,%s,%.6f,%d,%d,%.9f,%d,%.6f,%.6f,%g\n",
                           CsvText(entry.image.string()), CsvText(entry.source),
                           CsvText(entry.split), CsvText(entry.patient), LabelName(entry.label),

@@ -20,8 +20,8 @@ absl::StatusOr<std::vector<Case>> ChooseCases(const TrialOptions& options) {
   ASSIGN_OR_RETURN(std::vector<Case> cases, ReadManifest(options.manifest));
   std::set<std::string> wanted;
   for (const std::string& split : options.splits) {
-    if (std::ranges::count(cases, *wanted.insert(absl::AsciiStrToLower(split)).first,
-                           &Case::split) == 0) {
+    if (!std::ranges::contains(cases, *wanted.insert(absl::AsciiStrToLower(split)).first,
+                               &Case::split)) {
       return Invalid("the manifest has no split '", split, "'");
     }
   }

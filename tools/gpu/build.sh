@@ -6,7 +6,7 @@ torch=$(python3 -c 'import importlib.util as u; print(u.find_spec("torch").submo
 
 mkdir -p objects
 printf '%s\n' common/nn/torch/*.cc common/nn/graph/*.cc common/base/files.cc |
-  xargs -P "$(nproc)" -I {} env -C objects g++ -c ../{} -std=gnu++20 -O2 -fPIC -fopenmp-simd \
+  xargs -P "$(nproc)" -I {} env -C objects g++ -c ../{} -std=gnu++23 -O2 -fPIC -fopenmp-simd \
     -DNDEBUG -DSONOFOLD_CUDA -I .. -isystem ../include -isystem "$torch/include" \
     -isystem "${CUDA_HOME:-/usr/local/cuda}/include"
 g++ -shared -o lib/libsonofold_torch.so objects/*.o lib/libabsl_*.so.* -L "$torch/lib" \

@@ -17,7 +17,7 @@ set_up_outside_checks() {
   if ((EUID != 0)) || ! command -v apt-get >/dev/null; then return; fi
   local package
   local -a missing=()
-  for package in bubblewrap chromium dicom3tools dnsmasq-base fonts-dejavu-core orthanc prometheus; do
+  for package in bubblewrap chromium dicom3tools dnsmasq-base fonts-dejavu-core g++-12 orthanc prometheus; do
     if ! dpkg-query --show --showformat='${Status}' "$package" 2>/dev/null | grep -q 'ok installed'; then
       missing+=("$package")
     fi
@@ -49,7 +49,7 @@ fuzz() {
   in_env cmake -Wno-dev --log-level=ERROR -S . -B "$folder" -G Ninja -DSONOFOLD_FUZZ=ON \
     -DCMAKE_PREFIX_PATH="$PWD/.env" -DCMAKE_C_COMPILER="$PWD/.env-fuzz/bin/clang" \
     -DCMAKE_CXX_COMPILER="$PWD/.env-fuzz/bin/clang++" \
-    -DCMAKE_CXX_FLAGS="--gcc-install-dir=$(gcc_folder)"
+    -DCMAKE_CXX_FLAGS="--gcc-install-dir=$(gcc_folder)" "${binutils[@]}"
   in_env cmake --build "$folder" --parallel "$(nproc)" --target fuzzers
   set_up_outside_checks
   .env-checks/bin/python tests/outside/fuzz_seeds.py "$folder/corpus"

@@ -5,8 +5,8 @@ channels:
 dependencies:
   - clang=22.1.0
   - clang-tools=22.1.0
-  - buf=1
-  - mypy=1
+  - buf=1.66
+  - mypy=2.3
   - numpy=2
   - ruff=0.16
-  - shellcheck=0
+  - shellcheck=0.11

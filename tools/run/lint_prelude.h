@@ -10,8 +10,11 @@
 #include <functional>
 #include <map>
 #include <opencv2/core.hpp>
+#include <opencv2/geometry.hpp>
 #include <opencv2/imgproc.hpp>
+#include <print>
 #include <random>
+#include <ranges>
 #include <thread>
 
 #include "absl/status/statusor.h"

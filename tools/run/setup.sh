@@ -1,7 +1,13 @@
 # shellcheck shell=bash
 # The part of ./run that installs the toolchain and builds.
 
-micromamba_release=https://github.com/mamba-org/micromamba-releases/releases/download/2.3.3-0
+micromamba_release=https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0
+
+# For CMake, which would otherwise look for the host's.
+binutils=()
+for tool in ar objdump ranlib strip; do
+  binutils+=("-DCMAKE_${tool^^}=$PWD/.env/bin/x86_64-conda-linux-gnu-$tool")
+done
 
 # Prints the command of a conda client, fetching micromamba if there is none.
 conda_client() {
@@ -57,7 +63,7 @@ build() (
   if ! cmp -s .env/.stamp build/.stamp; then
     in_env cmake --fresh --log-level=ERROR -S . -B build -G Ninja -DCMAKE_PREFIX_PATH="$PWD/.env" \
       -DCMAKE_C_COMPILER="$PWD/.env/bin/gcc" -DCMAKE_CXX_COMPILER="$PWD/.env/bin/g++" \
-      -DCMAKE_CXX_COMPILER_LAUNCHER="$PWD/.env/bin/ccache"
+      -DCMAKE_CXX_COMPILER_LAUNCHER="$PWD/.env/bin/ccache" "${binutils[@]}"
     cp .env/.stamp build/.stamp
   fi
   in_env cmake --build build --parallel "$(nproc)" --target "$1"

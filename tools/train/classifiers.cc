@@ -141,7 +141,7 @@ absl::StatusOr<TrainedClassifiers> TrainClassifiers(const Run& run,
     return absl::OkStatus();
   }));
   for (const std::vector<Scored>& held_out : logits) {
-    trained.logits.insert(trained.logits.end(), held_out.begin(), held_out.end());
+    trained.logits.append_range(held_out);
   }
   return trained;
 }

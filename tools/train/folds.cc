@@ -1,6 +1,7 @@
 #include "tools/train/folds.h"
 
 #include <opencv2/core.hpp>
+#include <ranges>
 #include <set>
 
 #include "common/base/parallel.h"
@@ -53,11 +54,10 @@ void Validate(const Run& run, const Job& job, Share share, const nn::Weights& we
               std::vector<cv::Mat>& outlines, Progress& progress) {
   const auto network = nn::MakeTorchNetwork(job.graph, weights);
   Validation validation;
-  for (size_t i = 0; i < outlines.size(); ++i) {
-    const Example& example = run.examples.all[i];
+  for (auto&& [example, outline] : std::views::zip(run.examples.all, outlines)) {
     if (!share.HoldsOut(example)) continue;
-    outlines[i] = Outline(run, *network, job.schedule.side(), example.scan.grey);
-    validation.Add(example, example.scan.mask, outlines[i]);
+    outline = Outline(run, *network, job.schedule.side(), example.scan.grey);
+    validation.Add(example, example.scan.mask, outline);
   }
   validation.Print(job.name, progress);
 }
@@ -94,10 +94,8 @@ absl::StatusOr<TrainedFolds> TrainStage(const Run& run, const model::v1::SharedS
     return absl::OkStatus();
   }));
   Validation all;
-  for (size_t i = 0; i < trained.outlines.size(); ++i) {
-    if (!trained.outlines[i].empty()) {
-      all.Add(run.examples.all[i], run.examples.all[i].scan.mask, trained.outlines[i]);
-    }
+  for (const auto& [example, outline] : std::views::zip(run.examples.all, trained.outlines)) {
+    if (!outline.empty()) all.Add(example, example.scan.mask, outline);
   }
   trained.dice = all.MeanDice();
   return trained;

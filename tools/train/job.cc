@@ -90,7 +90,7 @@ std::filesystem::path CheckpointPath(const Run& run, const Job& job, const nn::W
 std::vector<int> Run::Wanted(const std::string& kind, int count) const {
   std::vector<int> wanted;
   for (int i = 0; i < count; ++i) {
-    if (only.empty() || std::ranges::count(only, absl::StrCat(kind, "-", i)) > 0) {
+    if (only.empty() || std::ranges::contains(only, absl::StrCat(kind, "-", i))) {
       wanted.push_back(i);
     }
   }
@@ -99,8 +99,8 @@ std::vector<int> Run::Wanted(const std::string& kind, int count) const {
 
 std::vector<int> Share::TrainedOn(const Examples& examples) const {
   std::vector<int> indices;
-  for (int i = 0; i < std::ssize(examples.all); ++i) {
-    if (!HoldsOut(examples.all[i])) indices.push_back(i);
+  for (const auto& [i, example] : std::views::enumerate(examples.all)) {
+    if (!HoldsOut(example)) indices.push_back(static_cast<int>(i));
   }
   return indices;
 }

@@ -1,6 +1,7 @@
 #include "tools/train/point_networks.h"
 
 #include <opencv2/core.hpp>
+#include <ranges>
 
 #include "common/base/parallel.h"
 #include "common/base/status.h"
@@ -47,8 +48,7 @@ void Validate(const Run& run, const Job& job, Share share, const nn::Weights& we
   Random random(run.seed, "clicks");
   Validation clicked;
   Validation redrawn;
-  for (size_t i = 0; i < outlines.size(); ++i) {
-    const Example& example = run.examples.all[i];
+  for (const auto& [example, outline] : std::views::zip(run.examples.all, outlines)) {
     if (!share.HoldsOut(example)) continue;
     const cv::Mat& grey = example.scan.grey;
     const ScanArea area{{{}, grey.size()}};
@@ -65,10 +65,9 @@ void Validate(const Run& run, const Job& job, Share share, const nn::Weights& we
 
     lesions.clear();
     const double min_area = run.recipe.segmenter().min_lesion_share() * area.box.area();
-    for (const Region& voted : FindRegions(outlines[i])) {
+    for (const Region& voted : FindRegions(outline)) {
       const std::vector<Look> looks = SecondLooks(lens, area, voted);
-      std::vector<cv::Mat> chances;
-      std::ranges::transform(looks, std::back_inserter(chances), see);
+      const auto chances = looks | std::views::transform(see) | std::ranges::to<std::vector>();
       if (const auto lesion = Redraw(voted, looks, chances, min_area)) lesions.push_back(*lesion);
     }
     redrawn.Add(example, example.scan.mask, PaintRegions(lesions, grey.size()));

@@ -155,10 +155,10 @@ absl::StatusOr<pb::Recipe> ReadRecipe(const std::filesystem::path& path,
     google::protobuf::TextFormat::Parser parser;
     parser.RecordErrorsTo(&errors);
     // Only parsing refuses a setting that is given twice.
-    if (pb::Recipe alone; !parser.ParseFromString(text, &alone)) {
+    if (pb::Recipe alone;
+        !parser.ParseFromString(text, &alone) || !parser.MergeFromString(text, &recipe)) {
       return About(file.string(), errors.status);
     }
-    parser.MergeFromString(text, &recipe);
   }
   RETURN_IF_ERROR(About(path.string(), CheckRecipe(recipe)));
   return recipe;
@@ -181,8 +181,7 @@ std::string RecipeText(const google::protobuf::Message& settings) {
   google::protobuf::TextFormat::Printer printer;
   printer.SetSingleLineMode(true);
   std::string text;
-  printer.PrintToString(settings, &text);
-  return text;
+  return printer.PrintToString(settings, &text) ? text : "";
 }
 
 }  // namespace sonofold

@@ -1,9 +1,8 @@
 #include "tools/train/train.h"
 
 #include <algorithm>
-#include <iostream>
+#include <print>
 
-#include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
@@ -75,10 +74,10 @@ absl::StatusOr<Run> Prepare(const TrainOptions& options) {
   std::erase_if(cases, std::not_fn(&Case::IsForTraining));
   if (run.recipe.classifier().birads_share() > 0) RETURN_IF_ERROR(CheckCategories(cases));
   ASSIGN_OR_RETURN(folds, SplitByPatient(cases, run.recipe.segmenter().folds(), run.seed, folds));
-  std::cerr << "Training on " << cases.size() << " images\n";
+  std::println(stderr, "Training on {} images", cases.size());
   ASSIGN_OR_RETURN(run.examples, LoadExamples(cases, std::move(folds), run.threads));
   for (const Label label : {Label::kBenign, Label::kMalignant}) {
-    if (std::ranges::count(run.examples.all, label, &Example::label) > 0) continue;
+    if (std::ranges::contains(run.examples.all, label, &Example::label)) continue;
     return Invalid("the train split needs both benign and malignant images");
   }
   RETURN_IF_ERROR(MakeFolder(run.checkpoints));
@@ -156,9 +155,8 @@ absl::Status TrainBundle(const TrainOptions& options) {
   const pb::Manifest manifest = Describe(run, folds, points, classifiers);
   RETURN_IF_ERROR(
       WriteBundle(options.out, manifest, {folds.weights, classifiers.weights, points.weights}));
-  std::cout << absl::StrFormat("Wrote %s. Out of fold, single networks: Dice %.4f, AUC %.4f\n",
-                               options.out.string(), folds.dice,
-                               manifest.training().out_of_fold_auc());
+  std::println("Wrote {}. Out of fold, single networks: Dice {:.4f}, AUC {:.4f}",
+               options.out.string(), folds.dice, manifest.training().out_of_fold_auc());
   return absl::OkStatus();
 }
 

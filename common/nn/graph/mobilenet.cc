@@ -104,7 +104,7 @@ Tensor MergeColours(const Tensor& rgb, int64_t channels) {
 
 // Our tensors' suffixes, each with timm's full name for it.
 std::map<std::string, std::string> TimmNames(const std::string& layer) {
-  const bool bottleneck = layer.find("w_") != std::string::npos;
+  const bool bottleneck = layer.contains("w_");
   const std::string conv = layer == kStem ? layer : layer + ".conv";
   const std::string norm = layer == kStem ? "bn1" : layer + (bottleneck ? ".bn" : ".bn1");
   return {{kKernel, conv + ".weight"},
