@@ -12,8 +12,9 @@ sonofold_library(nn_graph
   DEPS base nlohmann_json::nlohmann_json)
 target_compile_options(nn_graph PRIVATE -O3)  # Its loops are most of a start.
 sonofold_library(sonofold_torch SHARED
-  SOURCES nn/torch/depthwise.cc nn/torch/fit.cc nn/torch/half_network.cc nn/torch/model.cc
-          nn/torch/optimizer.cc nn/torch/torch_network.cc
+  SOURCES nn/torch/depthwise.cc nn/torch/encoders.cc nn/torch/fit.cc nn/torch/half_network.cc
+          nn/torch/loss.cc nn/torch/model.cc nn/torch/optimizer.cc nn/torch/teacher.cc
+          nn/torch/torch_network.cc
   DEPS nn_graph)
 target_compile_options(sonofold_torch PRIVATE -fopenmp-simd)
 target_link_libraries(sonofold_torch PRIVATE torch)

@@ -4,9 +4,10 @@ sonofold_library(dataset
           dataset/table.cc dataset/truth.cc
   DEPS lesion model_proto scan)
 sonofold_library(train
-  SOURCES train/augment.cc train/classifiers.cc train/clicks.cc train/designs.cc train/examples.cc
-          train/folds.cc train/inheritance.cc train/job.cc train/point_networks.cc train/recipe.cc
-          train/train.cc train/validation.cc
+  SOURCES train/augment.cc train/bank.cc train/classifiers.cc train/clicks.cc train/designs.cc
+          train/examples.cc train/folds.cc train/framing.cc train/inheritance.cc train/job.cc
+          train/outliner.cc train/point_networks.cc train/recipe.cc train/teachers.cc train/train.cc
+          train/validation.cc
   DEPS bundle dataset sonofold_torch)
 sonofold_program(sonofold-train SOURCES train/main.cc DEPS command_line train)
 sonofold_program(sonofold-bench-folds

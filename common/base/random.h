@@ -22,6 +22,7 @@ class Random {
   double LogUniform(double low, double high) {
     return std::exp(Uniform(std::log(low), std::log(high)));
   }
+  double Normal(double deviation) { return deviation * std::normal_distribution()(engine_); }
   // Both ends are included.
   int Between(int low, int high) { return std::uniform_int_distribution(low, high)(engine_); }
   bool Chance(double probability) { return Uniform(0, 1) < probability; }

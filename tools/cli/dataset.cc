@@ -88,7 +88,10 @@ absl::Status Run(const Options& options) {
     }
   }
   RETURN_IF_ERROR(WriteFile(options.out, csv));
-  RETURN_IF_ERROR(ReadManifest(options.out).status());  // It stays, since the message names a line.
+  // It stays, since the message names a line.
+  RETURN_IF_ERROR(
+      ReadManifest(options.out, options.pack.empty() ? Masks::kRequired : Masks::kOptional)
+          .status());
   std::println("Listed {} images", count);
   return absl::OkStatus();
 }

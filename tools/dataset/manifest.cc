@@ -50,7 +50,6 @@ absl::StatusOr<Case> ParseCase(const Table& table, const CsvRow& row, const fs::
   if (entry.split.empty() && table.columns.contains("split")) {
     return Invalid("the split is missing");
   }
-  if (entry.mask.empty() && entry.label != Label::kNormal) return Invalid("the mask is missing");
   return entry;
 }
 
@@ -60,7 +59,7 @@ std::string_view LabelName(Label label) {
   return std::array{"normal", "benign", "malignant"}[std::to_underlying(label)];
 }
 
-absl::StatusOr<std::vector<Case>> ReadManifest(const fs::path& path) {
+absl::StatusOr<std::vector<Case>> ReadManifest(const fs::path& path, Masks masks) {
   std::vector<std::string> optional = {"source", "split"};
   optional.append_range(kNotes);
   ASSIGN_OR_RETURN(const Table table,
@@ -71,6 +70,8 @@ absl::StatusOr<std::vector<Case>> ReadManifest(const fs::path& path) {
   for (const CsvRow& row : table.rows) {
     const std::string place = absl::StrCat(path.string(), ": line ", row.line);
     ASSIGN_OR_RETURN(Case entry, About(place, ParseCase(table, row, path.parent_path())));
+    if (masks == Masks::kRequired && entry.LacksMask())
+      return Invalid(place, ": the mask is missing");
     if (const auto [first, fresh] = image_lines.emplace(entry.image, row.line); !fresh) {
       return Invalid(place, ": the image is already listed on line ", first->second);
     }

@@ -21,7 +21,7 @@ absl::Status Write(const std::filesystem::path& path, const cv::Mat& image,
 }  // namespace
 
 Listing Pack(const std::filesystem::path& manifest, const std::filesystem::path& folder) {
-  ASSIGN_OR_RETURN(const std::vector<Case> cases, ReadManifest(manifest));
+  ASSIGN_OR_RETURN(const std::vector<Case> cases, ReadManifest(manifest, Masks::kOptional));
   RETURN_IF_ERROR(MakeFolder(folder));
   std::vector<Listed> packed;
   for (const Case& entry : cases) {
@@ -39,6 +39,7 @@ Listing Pack(const std::filesystem::path& manifest, const std::filesystem::path&
                       std::string(LabelName(entry.label)),
                       "train",
                       entry.notes});
+    if (entry.LacksMask()) packed.back().masks.clear();
   }
   return packed;
 }

@@ -24,7 +24,7 @@ absl::StatusOr<MaskedScan> ReadMaskedScan(const Case& entry, double max_side) {
   const int square_height = cvRound(area.height * whole.areas[0].pixel_aspect);
   const cv::Size size = ShrinkToFit({area.width, std::max(1, square_height)}, max_side);
   MaskedScan scan{Resample(whole.grey(area), size), Resample(mask(area), size) > 127};
-  if (entry.label != Label::kNormal && !cv::hasNonZero(scan.mask)) {
+  if (entry.label != Label::kNormal && !entry.LacksMask() && !cv::hasNonZero(scan.mask)) {
     return Invalid("the lesion is too small, or lies outside the scan");
   }
   return scan;

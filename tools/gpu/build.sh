@@ -5,7 +5,7 @@ cd "$(dirname "$0")"
 torch=$(python3 -c 'import importlib.util as u; print(u.find_spec("torch").submodule_search_locations[0])')
 
 mkdir -p objects
-printf '%s\n' common/nn/torch/*.cc common/nn/graph/*.cc common/base/files.cc |
+printf '%s\n' common/nn/torch/*.cc common/nn/graph/*.cc common/base/{files,parallel}.cc |
   xargs -P "$(nproc)" -I {} env -C objects g++ -c ../{} -std=gnu++23 -O2 -fPIC -fopenmp-simd \
     -DNDEBUG -DSONOFOLD_CUDA -I .. -isystem ../include -isystem "$torch/include" \
     -isystem "${CUDA_HOME:-/usr/local/cuda}/include"

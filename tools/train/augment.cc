@@ -5,6 +5,9 @@
 #include <opencv2/geometry.hpp>
 #include <opencv2/imgproc.hpp>
 
+#include "common/imaging/network_input.h"
+#include "tools/train/framing.h"
+
 namespace sonofold {
 namespace {
 
@@ -87,6 +90,43 @@ void AddSpeckle(cv::Mat& grey, Random& random) {
   cv::multiply(grey, gain, grey, 1, CV_8U);
 }
 
+// Smooth noise of `size`, which changes about `cells` times across it.
+cv::Mat1f Field(int cells, cv::Size size, double deviation, Random& random) {
+  cv::Mat1f field(cells, cells);
+  cv::RNG(random.engine()()).fill(field, cv::RNG::NORMAL, 0, deviation);
+  cv::resize(field, field, size);
+  return field;
+}
+
+// `log_gain` may be of any size.
+void Amplify(cv::Mat& grey, cv::Mat1f log_gain) {
+  cv::exp(log_gain, log_gain);
+  cv::resize(log_gain, log_gain, grey.size());
+  cv::multiply(grey, log_gain, grey, 1, CV_8U);
+}
+
+void ChangeGain(cv::Mat& grey, Random& random) {
+  const double level = random.Normal(0.2);
+  Amplify(grey, Field(4, {16, 16}, random.Uniform(0, 0.25), random) + level);
+  if (random.Chance(0.5)) grey -= cv::Scalar(random.Uniform(-12, 25));
+}
+
+void CastShadow(cv::Mat& grey, Random& random) {
+  const double middle = random.Uniform(0, 1);
+  const double reach = random.Uniform(0.03, 0.16);
+  const double start = random.Uniform(-0.2, 0.7);
+  const double loss = random.Uniform(0.4, 2);
+  cv::Mat1f log_gain(32, 64);
+  for (int row = 0; row < log_gain.rows; ++row) {
+    const double depth = std::clamp(6 * (1.0 * row / log_gain.rows - start), 0.0, 1.0);
+    for (int column = 0; column < log_gain.cols; ++column) {
+      const double off = (1.0 * column / log_gain.cols - middle) / reach;
+      log_gain(row, column) = static_cast<float>(-loss * depth * std::exp(-off * off * off * off));
+    }
+  }
+  Amplify(grey, log_gain);
+}
+
 // Marks are much brighter than their surroundings and, unlike bright tissue, narrow.
 cv::Mat WithoutMarks(const cv::Mat& grey) {
   cv::Mat around;
@@ -121,14 +161,37 @@ void PaintCalipers(cv::Mat& grey, Random& random) {
 }  // namespace
 
 MaskedScan Augment(const MaskedScan& scan, const model::v1::Augmentation& how, Random& random) {
-  const cv::Mat grey = random.Chance(how.erase_chance()) ? WithoutMarks(scan.grey) : scan.grey;
-  MaskedScan result = Move({grey, scan.mask}, how, random);
+  MaskedScan result = scan;
+  if (random.Chance(how.erase_chance())) result.grey = WithoutMarks(scan.grey);
+  if (random.Chance(how.clear_chance())) result = WithoutLesions(result);
+  if (random.Chance(how.widen_chance())) result = Widen(result, random);
+  result = Move(result, how, random);  // From here on the pixels are our own.
   if (random.Chance(how.speckle_chance())) AddSpeckle(result.grey, random);
+  if (random.Chance(how.shadow_chance())) CastShadow(result.grey, random);
+  if (random.Chance(how.gain_chance())) ChangeGain(result.grey, random);
   BendGreyCurve(result.grey, Ratio(how.gamma(), random));
   if (random.Chance(how.fade_chance())) FadeWithDepth(result.grey, random);
   if (random.Chance(how.focus_chance())) ChangeFocus(result.grey, random);
   if (random.Chance(how.caliper_chance())) PaintCalipers(result.grey, random);
+  if (random.Chance(how.fan_chance())) CutToFan(result, random);
   return result;
+}
+
+cv::Mat Misdraw(const Region& lesion, cv::Size size, Random& random) {
+  const cv::Point margin =
+      cv::Point(1, 1) * (1 + std::max(lesion.box.width, lesion.box.height) / 5);
+  const cv::Rect window(lesion.box.tl() - margin, lesion.box.br() + margin);
+  // A network misses fine detail, and its edge wanders where the blurred mask is undecided.
+  cv::Mat1f soft;
+  Resample(PaintWithin(lesion, window), {24, 24}).convertTo(soft, CV_32F, 1.0 / 255);
+  cv::blur(soft, soft, {3, 3});
+  soft += 4 * soft.mul(1 - soft).mul(Field(7, soft.size(), random.Uniform(0, 0.3), random));
+  cv::resize(soft, soft, window.size());
+  const cv::Mat drawn = soft > std::clamp(0.5 + random.Normal(0.08), 0.2, 0.8);
+  const cv::Rect seen = window & cv::Rect({}, size);
+  cv::Mat mask = cv::Mat::zeros(size, CV_8U);
+  drawn(seen - window.tl()).copyTo(mask(seen));
+  return mask;
 }
 
 }  // namespace sonofold

@@ -1,15 +1,18 @@
 #include "tools/train/classifiers.h"
 
 #include <opencv2/core.hpp>
+#include <ranges>
 
 #include "absl/strings/str_format.h"
 #include "common/base/parallel.h"
 #include "common/base/status.h"
 #include "common/lesion/crop.h"
+#include "common/lesion/inference.h"
 #include "common/lesion/region.h"
 #include "common/nn/torch/torch_network.h"
 #include "tools/dataset/truth.h"
 #include "tools/train/augment.h"
+#include "tools/train/bank.h"
 #include "tools/train/designs.h"
 
 namespace sonofold {
@@ -25,7 +28,7 @@ struct LesionMasks {
 };
 
 LesionMasks ChooseMasks(const Example& example, const cv::Mat& outlines) {
-  if (example.label == Label::kNormal) return {};
+  if (example.label == Label::kNormal || example.AwaitsMask()) return {};
   const cv::Mat truth = LargestLesion(example.scan.mask);
   const std::optional<Region> found = outlines.empty() ? std::nullopt : OutlineOf(truth, outlines);
   return {truth, found ? PaintRegions({&*found, 1}, truth.size()) : truth};
@@ -34,6 +37,16 @@ LesionMasks ChooseMasks(const Example& example, const cv::Mat& outlines) {
 // The largest, because augmenting can mirror part of a second copy in.
 cv::Mat CropLargest(const MaskedScan& scan, const CropStyle& style) {
   return MakeCrop(scan.grey, {{{}, scan.grey.size()}}, FindRegions(scan.mask).at(0), style);
+}
+
+// As much of the scan as a varied crop of its one lesion can show.
+MaskedScan Surroundings(const MaskedScan& scan, double context) {
+  const cv::Rect box = MarkedBox(scan.mask);
+  const int reach = cvCeil(0.8 * context * std::max(box.width, box.height));
+  const cv::Point middle = (box.tl() + box.br()) / 2;
+  const cv::Rect window = cv::Rect(middle.x - reach, middle.y - reach, 2 * reach, 2 * reach) &
+                          cv::Rect({}, scan.grey.size());
+  return {scan.grey(window).clone(), scan.mask(window).clone()};
 }
 
 CropStyle Vary(CropStyle style, double margin_step, Random& random) {
@@ -57,46 +70,88 @@ float Target(const Example& example, double birads_share) {
   return static_cast<float>(std::lerp(label, suspicion, birads_share));
 }
 
+bool IsHeldOutLesion(const Example& example, const LesionMasks& masks, Share share) {
+  return !masks.truth.empty() && share.HoldsOut(example);
+}
+
 // A batch of one for each lesion that `share` holds out.
 std::vector<nn::Batch> HeldOutCrops(const Run& run, const std::vector<LesionMasks>& masks,
                                     Share share) {
   std::vector<nn::Batch> crops;
-  for (size_t i = 0; i < masks.size(); ++i) {
-    const Example& example = run.examples.all[i];
-    if (masks[i].truth.empty() || !share.HoldsOut(example)) continue;
-    const cv::Mat crop =
-        CropLargest({example.scan.grey, masks[i].outline}, CropStyleOf(run.recipe));
+  for (const auto& [example, mask] : std::views::zip(run.examples.all, masks)) {
+    if (!IsHeldOutLesion(example, mask, share)) continue;
+    const cv::Mat crop = CropLargest({example.scan.grey, mask.outline}, CropStyleOf(run.recipe));
     crops.push_back(
         {{crop.datastart, crop.dataend}, {example.label == Label::kMalignant ? 1.0F : 0.0F}});
   }
   return crops;
 }
 
-Job DiagnosisJob(const Run& run, const std::vector<LesionMasks>& masks, Share share) {
+void SampleCrop(const Run& run, const model::v1::Augmentation& how, const Example& example,
+                const LesionMasks& masks, Random& random, nn::Batch& batch) {
   const model::v1::ClassifierRecipe& recipe = run.recipe.classifier();
-  Job job{.name = absl::StrCat("classifier-", share.index),
+  MaskedScan plain{example.scan.grey, random.Chance(0.5) ? masks.truth : masks.outline};
+  const CropStyle style = Vary(CropStyleOf(run.recipe), recipe.margin_step(), random);
+  if (!style.published()) plain = Surroundings(plain, style.context);
+  MaskedScan scan = Augment(plain, how, random);
+  if (cv::hasNonZero(scan.mask) && random.Chance(how.misdraw_chance())) {
+    scan.mask = Misdraw(FindRegions(scan.mask).at(0), scan.mask.size(), random);
+  }
+  if (!cv::hasNonZero(scan.mask)) scan = plain;  // The lesion was moved out.
+  batch.inputs.append_range(BytesOf(CropLargest(scan, style)));
+  batch.targets.push_back(style.published() ? static_cast<float>(example.label == Label::kMalignant)
+                                            : Target(example, recipe.birads_share()));
+}
+
+Job DiagnosisJob(const Run& run, const std::vector<LesionMasks>& masks, const std::string& kind,
+                 const model::v1::Schedule& schedule, Share share) {
+  Job job{.name = absl::StrCat(kind, "-", share.index),
           .graph = ClassifierGraph(run.recipe),
           .task = nn::Task::kDiagnose,
-          .schedule = recipe.member(),
-          .validation = HeldOutCrops(run, masks, share)};
-  if (!run.inherited.classifiers.empty()) job.start = &run.inherited.classifiers[share.index];
-  for (int i = 0; i < std::ssize(masks); ++i) {
-    if (!masks[i].truth.empty() && !share.HoldsOut(run.examples.all[i])) job.examples.push_back(i);
-  }
-  job.sample = [&](int index, Random& random, nn::Batch& batch) {
-    const Example& example = run.examples.all[index];
-    const MaskedScan plain{example.scan.grey,
-                           random.Chance(0.5) ? masks[index].truth : masks[index].outline};
-    const CropStyle style = Vary(CropStyleOf(run.recipe), recipe.margin_step(), random);
-    MaskedScan scan = Augment(plain, recipe.member().augmentation(), random);
-    if (!cv::hasNonZero(scan.mask)) scan = plain;  // The lesion was moved out.
-    const cv::Mat crop = CropLargest(scan, style);
-    batch.inputs.insert(batch.inputs.end(), crop.datastart, crop.dataend);
-    batch.targets.push_back(style.published()
-                                ? static_cast<float>(example.label == Label::kMalignant)
-                                : Target(example, recipe.birads_share()));
-  };
+          .schedule = schedule,
+          .validation = HeldOutCrops(run, masks, share),
+          .examples = share.TrainedOn(run.examples, schedule.source_repeats()),
+          .sample = [&](int i, Random& random, nn::Batch& batch) {
+            SampleCrop(run, schedule.augmentation(), run.examples.all[i], masks[i], random, batch);
+          }};
+  std::erase_if(job.examples, [&](int i) { return masks[i].truth.empty(); });
   return job;
+}
+
+// Scores the job's held-out lesions, and reports the AUC of all and of each source.
+std::vector<Scored> Validate(const Run& run, const std::vector<LesionMasks>& masks, const Job& job,
+                             Share share, const nn::Network& network, Progress& progress) {
+  std::vector<Scored> all;
+  std::map<std::string, std::vector<Scored>> by_source;
+  for (const auto& [example, mask] : std::views::zip(run.examples.all, masks)) {
+    if (!IsHeldOutLesion(example, mask, share)) continue;
+    all.push_back({MalignancyLogit(network, job.validation[all.size()].inputs),
+                   example.label == Label::kMalignant});
+    by_source[example.source].push_back(all.back());
+  }
+  if (!HasBothKinds(all)) return all;
+  std::string line =
+      absl::StrFormat("%s: AUC %.4f on %d held-out lesions", job.name, Auc(all), all.size());
+  for (const auto& [source, scores] : by_source) {
+    if (by_source.size() == 1 || !HasBothKinds(scores)) continue;
+    absl::StrAppendFormat(&line, "; %s %.4f on %d", source, Auc(scores), scores.size());
+  }
+  progress.Print(line);
+  return all;
+}
+
+// Trains the teacher of one member, and has it fill that member's bank.
+absl::StatusOr<Bank> TeachersBank(const Run& run, const std::vector<LesionMasks>& masks,
+                                  Share share, Progress& progress) {
+  const model::v1::ClassifierRecipe& recipe = run.recipe.classifier();
+  const Job job = DiagnosisJob(run, masks, "diagnoser", recipe.teacher().schedule(), share);
+  ASSIGN_OR_RETURN(const TrainedTeacher teacher,
+                   TrainTeacher(run, recipe.teacher(), job, progress));
+  Validate(run, masks, job, share, *nn::MakeTeacherNetwork(teacher.network, job.graph.input),
+           progress);
+  return Bank::Fill(run, recipe.teacher(), teacher,
+                    DiagnosisJob(run, masks, "classifier-bank", recipe.member(), share), 1,
+                    progress);
 }
 
 }  // namespace
@@ -113,31 +168,32 @@ absl::Status CheckCategories(const std::vector<Case>& cases) {
 absl::StatusOr<TrainedClassifiers> TrainClassifiers(const Run& run,
                                                     const std::vector<cv::Mat>& outlines) {
   const model::v1::ClassifierRecipe& recipe = run.recipe.classifier();
-  std::vector<LesionMasks> masks;
-  const bool true_masks_only = CropStyleOf(run.recipe).published();
-  std::ranges::transform(run.examples.all,
-                         true_masks_only ? std::vector<cv::Mat>(outlines.size()) : outlines,
-                         std::back_inserter(masks), ChooseMasks);
+  const std::vector<cv::Mat> none(outlines.size());
+  const auto masks = std::ranges::to<std::vector>(std::views::zip_transform(
+      ChooseMasks, run.examples.all, CropStyleOf(run.recipe).published() ? none : outlines));
   const std::vector<int> wanted = run.Wanted("classifier", recipe.members());
 
   TrainedClassifiers trained{.graph = ClassifierGraph(run.recipe),
                              .weights = std::vector<nn::Weights>(recipe.members())};
   std::vector<std::vector<Scored>> logits(wanted.size());
-  Progress progress("classifiers", std::ssize(wanted) * recipe.member().steps());
+  const bool taught = recipe.has_teacher() && !run.Keeps("classifier");
+  const int teaching = recipe.teacher().schedule().steps() + Bank::FileCount(recipe.teacher());
+  Progress progress("classifiers", std::ssize(wanted) * (teaching + recipe.member().steps()));
   RETURN_IF_ERROR(ParallelFor(static_cast<int>(wanted.size()), run.threads, [&](int turn) {
     const Share share{wanted[turn],
                       recipe.members() > 1 ? recipe.members() : run.recipe.segmenter().folds()};
-    const Job job = DiagnosisJob(run, masks, share);
+    Job job = DiagnosisJob(run, masks, "classifier", recipe.member(), share);
+    if (!run.inherited.classifiers.empty()) job.start = &run.inherited.classifiers[share.index];
+    job.keep = run.Keeps("classifier");
+    Bank bank;
+    if (taught) {
+      ASSIGN_OR_RETURN(bank, TeachersBank(run, masks, share, progress));
+      bank.Teach(run, share, job);
+    }
     nn::Weights& weights = trained.weights[share.index];
     ASSIGN_OR_RETURN(weights, Train(run, job, progress));
-    const auto network = nn::MakeTorchNetwork(job.graph, weights);
-    for (const nn::Batch& crop : job.validation) {
-      logits[turn].push_back({MalignancyLogit(*network, crop.inputs), crop.targets[0] == 1});
-    }
-    if (HasBothKinds(logits[turn])) {
-      progress.Print(absl::StrFormat("%s: AUC %.4f on %d held-out lesions", job.name,
-                                     Auc(logits[turn]), logits[turn].size()));
-    }
+    logits[turn] =
+        Validate(run, masks, job, share, *nn::MakeTorchNetwork(job.graph, weights), progress);
     return absl::OkStatus();
   }));
   for (const std::vector<Scored>& held_out : logits) {

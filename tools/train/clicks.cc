@@ -12,18 +12,14 @@ constexpr double kWideChance = 0.3;
 constexpr double kClearBesideLesionChance = 0.06;
 constexpr double kMinArea = 30;  // Less is a sliver that augmenting mirrored in.
 
-double Normal(double deviation, Random& random) {
-  return std::normal_distribution(0.0, deviation)(random.engine());
-}
-
 // Errs as a vote's box does: mostly a little, now and then a lot.
 cv::Rect2d Jitter(cv::Rect2d box, Random& random) {
   const double error = random.Chance(0.25) ? 0.25 : 0.1;
-  const double both = Normal(error, random);
-  const cv::Point2d size(box.width * std::exp(both + Normal(error, random)),
-                         box.height * std::exp(both + Normal(error, random)));
-  const cv::Point2d shift(box.width * Normal(0.7 * error, random),
-                          box.height * Normal(0.7 * error, random));
+  const double both = random.Normal(error);
+  const cv::Point2d size(box.width * std::exp(both + random.Normal(error)),
+                         box.height * std::exp(both + random.Normal(error)));
+  const cv::Point2d shift(box.width * random.Normal(0.7 * error),
+                          box.height * random.Normal(0.7 * error));
   return {(box.tl() + box.br() - size) / 2 + shift, cv::Size2d(size)};
 }
 

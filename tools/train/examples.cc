@@ -29,6 +29,20 @@ std::string Digest(const Example& example) {
 
 }  // namespace
 
+bool Example::AwaitsMask() const { return model_labelled && !cv::hasNonZero(scan.mask); }
+
+void Examples::UpdateDigest() {
+  digest.clear();
+  for (const Example& example : all) digest = Sha256(digest + Digest(example));
+}
+
+int Examples::Companion(int example, std::span<const int> among, Random& random) const {
+  while (true) {
+    const int other = among[random.Between(0, static_cast<int>(among.size()) - 1)];
+    if (all[other].fold == all[example].fold) return other;
+  }
+}
+
 absl::StatusOr<PatientFolds> SplitByPatient(const std::vector<Case>& cases, int folds,
                                             uint32_t seed, PatientFolds settled) {
   std::map<std::string, LabelCounts> counts;
@@ -62,14 +76,16 @@ absl::StatusOr<Examples> LoadExamples(const std::vector<Case>& cases, PatientFol
   RETURN_IF_ERROR(ParallelFor(static_cast<int>(cases.size()), threads, [&](int i) -> absl::Status {
     ASSIGN_OR_RETURN(const MaskedScan scan,
                      About(cases[i].place, ReadMaskedScan(cases[i], kMaxStoredSide)));
-    examples.all[i] = {scan, cases[i].label, examples.patient_folds.at(cases[i].patient),
-                       cases[i].source, cases[i].notes.at(kBirads)};
+    examples.all[i] = {scan,
+                       cases[i].label,
+                       examples.patient_folds.at(cases[i].patient),
+                       cases[i].source,
+                       cases[i].notes.at(kBirads),
+                       cases[i].LacksMask()};
     progress.Advance();
     return absl::OkStatus();
   }));
-  for (const Example& example : examples.all) {
-    examples.digest = Sha256(examples.digest + Digest(example));
-  }
+  examples.UpdateDigest();
   return examples;
 }
 

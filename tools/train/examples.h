@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <opencv2/core/mat.hpp>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,9 @@ struct Example {
   int fold = 0;  // The fold that holds this patient out.
   std::string source;
   std::string birads;
+  bool model_labelled = false;  // It came without a mask, so its own is blank until one is drawn.
+
+  bool AwaitsMask() const;
 };
 
 using PatientFolds = std::map<std::string, int>;
@@ -27,6 +31,11 @@ struct Examples {
   std::vector<Example> all;
   PatientFolds patient_folds;
   std::string digest;  // Changes if any pixel, label or fold does.
+
+  void UpdateDigest();
+  // Any of `among` whose patient is in the same fold as that of `example`, which is one of them.
+  // The two can share an input, and still be held out together.
+  int Companion(int example, std::span<const int> among, Random& random) const;
 };
 
 // Deals whole patients into folds, evening out each fold's images of each label. Those who

@@ -12,54 +12,22 @@
 #include "common/lesion/vote.h"
 #include "common/nn/torch/torch_network.h"
 #include "tools/train/augment.h"
+#include "tools/train/bank.h"
 #include "tools/train/designs.h"
+#include "tools/train/framing.h"
 #include "tools/train/recipe.h"
 #include "tools/train/validation.h"
 
 namespace sonofold {
 namespace {
 
-Transform View(const Run& run, const cv::Mat& grey, int side) {
-  return FitToSquare({{{}, grey.size()}}, side, run.recipe.segmenter().max_stretch());
-}
-
-Job OutlineJob(const Run& run, std::string name, const model::v1::Schedule& schedule, Share share) {
-  Job job{.name = std::move(name),
-          .graph = FoldGraph(run.recipe, schedule.side()),
-          .task = nn::Task::kOutline,
-          .schedule = schedule,
-          .random_start = FoldStart(run.recipe),
-          .examples = share.TrainedOn(run.examples)};
-  job.sample = [&run, &schedule](int example, Random& random, nn::Batch& batch) {
-    const MaskedScan scan =
-        Augment(run.examples.all[example].scan, schedule.augmentation(), random);
-    const Transform view = View(run, scan.grey, schedule.side());
-    AddOutlineSample(MakeNetworkInput(scan.grey, view, schedule.side()),
-                     MakeNetworkMask(scan.mask, view, schedule.side()), batch);
-  };
-  return job;
-}
-
 // What the services would answer if `network` were the only fold.
 cv::Mat Outline(const Run& run, const nn::Network& network, int side, const cv::Mat& grey) {
-  const Transform view = View(run, grey, side);
+  const Transform view = WholeView(run, grey, side);
   const cv::Mat marked = MarkLesions(network, BytesOf(MakeNetworkInput(grey, view, side)));
   const cv::Mat mask = Elect(Tally({&marked, 1}, view).VoteMap(), kDefaultVoteThreshold, 1);
   const double min_area = run.recipe.segmenter().min_lesion_share() * view.source.area();
   return PaintRegions(FindRegions(mask, min_area), grey.size());
-}
-
-// Outlines the examples that `share` holds out, into `outlines`, and reports how well.
-void Validate(const Run& run, const Job& job, Share share, const nn::Weights& weights,
-              std::vector<cv::Mat>& outlines, Progress& progress) {
-  const auto network = nn::MakeTorchNetwork(job.graph, weights);
-  Validation validation;
-  for (auto&& [example, outline] : std::views::zip(run.examples.all, outlines)) {
-    if (!share.HoldsOut(example)) continue;
-    outline = Outline(run, *network, job.schedule.side(), example.scan.grey);
-    validation.Add(example, example.scan.mask, outline);
-  }
-  validation.Print(job.name, progress);
 }
 
 // The networks of `stages[0]` that are wanted, or from which a wanted one descends.
@@ -72,30 +40,39 @@ std::vector<int> Needed(const Run& run, std::span<const model::v1::SharedStage> 
     need(stage.name(), stage.networks());
   }
   need("fold", VoterCount(run.recipe.segmenter()));
-  need("point", run.recipe.point_network().members());
+  if (!run.Keeps("point")) need("point", run.recipe.point_network().members());
   return {needed.begin(), needed.end()};
 }
 
 // Network i continues from start i modulo their number.
 absl::StatusOr<TrainedFolds> TrainStage(const Run& run, const model::v1::SharedStage& stage,
                                         const std::vector<int>& wanted,
-                                        const std::vector<nn::Weights>& starts) {
+                                        const std::vector<nn::Weights>& starts,
+                                        const std::optional<Bank>& bank) {
   const model::v1::Schedule& schedule = stage.schedule();
   TrainedFolds trained{.graph = FoldGraph(run.recipe, schedule.side()),
                        .weights = std::vector<nn::Weights>(stage.networks()),
                        .outlines = std::vector<cv::Mat>(run.examples.all.size())};
+  const bool taught = run.recipe.segmenter().has_teacher();
   Progress progress(stage.name(), std::ssize(wanted) * schedule.steps());
   RETURN_IF_ERROR(ParallelFor(static_cast<int>(wanted.size()), run.threads, [&](int turn) {
     const Share share{wanted[turn], stage.networks()};
-    Job job = OutlineJob(run, absl::StrCat(stage.name(), "-", share.index), schedule, share);
+    Job job = FoldJob(run, absl::StrCat(stage.name(), "-", share.index), schedule, share);
     if (!starts.empty()) job.start = &starts[share.index % starts.size()];
+    job.keep = run.Keeps("fold");
+    if (bank) bank->Teach(run, share, job);
     ASSIGN_OR_RETURN(trained.weights[share.index], Train(run, job, progress));
-    Validate(run, job, share, trained.weights[share.index], trained.outlines, progress);
+    const bool honest = !taught || (share.index == 0 && stage.name() == "fold");
+    ValidateFold(run, job.name + (honest ? "" : kSeenByTeacher),
+                 *nn::MakeTorchNetwork(job.graph, trained.weights[share.index]), schedule.side(),
+                 share, trained.outlines, progress);
     return absl::OkStatus();
   }));
   Validation all;
   for (const auto& [example, outline] : std::views::zip(run.examples.all, trained.outlines)) {
-    if (!outline.empty()) all.Add(example, example.scan.mask, outline);
+    if (!outline.empty() && (!taught || example.fold == 0)) {
+      all.Add(example, example.scan.mask, outline);
+    }
   }
   trained.dice = all.MeanDice();
   return trained;
@@ -103,14 +80,70 @@ absl::StatusOr<TrainedFolds> TrainStage(const Run& run, const model::v1::SharedS
 
 }  // namespace
 
-absl::StatusOr<TrainedFolds> TrainFolds(const Run& run) {
-  const std::vector<model::v1::SharedStage> stages = SegmenterStages(run.recipe.segmenter());
+Transform WholeView(const Run& run, const cv::Mat& grey, int side) {
+  return FitToSquare({{{}, grey.size()}}, side, run.recipe.segmenter().max_stretch());
+}
+
+Job FoldJob(const Run& run, std::string name, const model::v1::Schedule& schedule, Share share) {
+  Job job{.name = std::move(name),
+          .graph = FoldGraph(run.recipe, schedule.side()),
+          .task = nn::Task::kOutline,
+          .schedule = schedule,
+          .random_start = FoldStart(run.recipe),
+          .examples = share.TrainedOn(run.examples, schedule.source_repeats())};
+  job.sample = [&run, schedule, among = job.examples](int example, Random& random,
+                                                      nn::Batch& batch) {
+    const model::v1::Augmentation& how = schedule.augmentation();
+    MaskedScan scan = Augment(run.examples.all[example].scan, how, random);
+    if (random.Chance(how.join_chance())) {
+      const int other = run.examples.Companion(example, among, random);
+      scan = SideBySide(scan, Augment(run.examples.all[other].scan, how, random), random);
+    }
+    const Transform view = WholeView(run, scan.grey, schedule.side());
+    AddOutlineSample(MakeNetworkInput(scan.grey, view, schedule.side()),
+                     MakeNetworkMask(scan.mask, view, schedule.side()), batch);
+  };
+  return job;
+}
+
+void ValidateFold(const Run& run, const std::string& title, const nn::Network& network, int side,
+                  Share share, std::vector<cv::Mat>& outlines, Progress& progress) {
+  Validation validation;
+  for (auto&& [example, outline] : std::views::zip(run.examples.all, outlines)) {
+    if (!share.HoldsOut(example)) continue;
+    outline = Outline(run, network, side, example.scan.grey);
+    validation.Add(example, example.scan.mask, outline);
+  }
+  validation.Print(title, progress);
+}
+
+bool TrainsFolds(const Run& run) {
+  return !run.Keeps("fold") && !Needed(run, SegmenterStages(run.recipe.segmenter())).empty();
+}
+
+absl::StatusOr<TrainedFolds> TrainFolds(const Run& run,
+                                        const std::optional<TrainedTeacher>& teacher) {
+  const model::v1::SegmenterRecipe& recipe = run.recipe.segmenter();
+  const std::vector<model::v1::SharedStage> stages = SegmenterStages(recipe);
   TrainedFolds trained{.weights = run.inherited.folds};
+  if (run.Keeps("fold")) {
+    const auto all = std::ranges::to<std::vector>(std::views::iota(0, VoterCount(recipe)));
+    ASSIGN_OR_RETURN(trained, TrainStage(run, stages.back(), all, trained.weights, std::nullopt));
+    trained.weights.resize(all.size());
+    return trained;
+  }
+  std::optional<Bank> bank;
+  if (teacher && TrainsFolds(run)) {
+    Progress progress("the folds' bank", Bank::FileCount(recipe.teacher()));
+    ASSIGN_OR_RETURN(bank, Bank::Fill(run, recipe.teacher(), *teacher,
+                                      FoldJob(run, "fold-bank", recipe.fold(), kEveryone),
+                                      run.threads, progress));
+  }
   for (size_t i = 0; i < stages.size(); ++i) {
     const std::vector<int> needed = Needed(run, std::span(stages).subspan(i));
-    ASSIGN_OR_RETURN(trained, TrainStage(run, stages[i], needed, trained.weights));
+    ASSIGN_OR_RETURN(trained, TrainStage(run, stages[i], needed, trained.weights, bank));
   }
-  trained.weights.resize(VoterCount(run.recipe.segmenter()));
+  trained.weights.resize(VoterCount(recipe));
   return trained;
 }
 

@@ -9,7 +9,9 @@
 namespace sonofold {
 
 // Of every part that the recipe does not train afresh. Fails unless it describes the same networks.
-absl::StatusOr<BundleWeights> InheritWeights(const Bundle& parent, const model::v1::Recipe& recipe);
+// If any kinds of network are `kept`, of just those.
+absl::StatusOr<BundleWeights> InheritWeights(const Bundle& parent, const model::v1::Recipe& recipe,
+                                             const std::vector<std::string>& kept);
 
 // Its patients keep their folds, or a network would be validated on a patient that it has seen.
 absl::StatusOr<PatientFolds> InheritFolds(const Bundle& parent, const model::v1::Recipe& recipe);

@@ -22,9 +22,11 @@ namespace sonofold {
 struct Run {
   model::v1::Recipe recipe;
   Examples examples;
-  nn::Weights pretrained;   // Empty for a random start.
-  Bundle parent;            // That training starts from, if any.
-  BundleWeights inherited;  // The parts of that which it continues.
+  nn::Weights pretrained;          // Empty for a random start.
+  std::filesystem::path teachers;  // The folder of the teachers' published weights.
+  Bundle parent;                   // That training starts from, if any.
+  BundleWeights inherited;         // The parts of that which it continues.
+  std::vector<std::string> kept;   // The kinds of network that are taken from it as they are.
   uint32_t seed = 0;
   std::string device;
   std::filesystem::path checkpoints;
@@ -33,6 +35,7 @@ struct Run {
 
   // Which of the networks KIND-0 to KIND-(count - 1) are wanted.
   std::vector<int> Wanted(const std::string& kind, int count) const;
+  bool Keeps(const std::string& kind) const;
 };
 
 // Network `index` of `count` holds out the patients whose fold is `index` modulo `count`.
@@ -41,9 +44,12 @@ struct Share {
   int count = 1;
 
   bool HoldsOut(const Example& example) const { return example.fold % count == index; }
-  // The indices of the other examples.
-  std::vector<int> TrainedOn(const Examples& examples) const;
+  // The indices of the other examples, less those that await a mask. The lesions of the smaller
+  // sources come up to `repeats` times.
+  std::vector<int> TrainedOn(const Examples& examples, int repeats) const;
 };
+
+inline constexpr Share kEveryone{.index = -1};
 
 struct Job {
   std::string name;
@@ -51,19 +57,34 @@ struct Job {
   nn::Task task = nn::Task::kOutline;
   model::v1::Schedule schedule;
   const nn::Weights* start = nullptr;  // Null for the run's pretrained or random weights.
+  bool keep = false;                   // The start is the result.
   nn::Start random_start = nn::Start::kHeUniform;
   std::vector<nn::Batch> validation;  // For a schedule with snapshots.
-  std::vector<int> examples;          // Indices of those to learn from.
+  std::vector<int> examples;          // One epoch of those to learn from.
   // Appends a random variation of one example to the batch.
   std::function<void(int example, Random& random, nn::Batch& batch)> sample;
+  double feature_weight = 0;  // Of a student.
 };
+
+// Places `first` to `first + count` of the job's endless sequence of shuffled epochs.
+std::vector<int> Order(const Run& run, const Job& job, int64_t first, int count);
+
+// A sample of each of those.
+nn::Batch Draw(const Run& run, const Job& job, int64_t first, int count);
 
 // Appends a network input and its 0/255 mask, which may have soft edges.
 void AddOutlineSample(const cv::Mat& input, const cv::Mat& mask, nn::Batch& batch);
 
-// Trains or resumes, then calibrates for int8. A checkpoint is named by a digest of the job's
-// start, schedule and data, so it is never resumed under other settings, and a changed recipe
-// retrains only the networks that it affects.
+// How to train the job from `start`. Its checkpoint is named by a digest of the start, schedule and
+// data, so it is never resumed under other settings, and a changed recipe retrains only the
+// networks that it affects. The arguments must outlive the result.
+absl::StatusOr<nn::FitOptions> PlanFit(const Run& run, const Job& job, const nn::Weights& start,
+                                       Progress& progress);
+
+// A short digest of `settings` and of the job's first samples, which stand for all that shapes one.
+std::string Fingerprint(const Run& run, const Job& job, std::string_view settings);
+
+// Trains or resumes, then calibrates for int8.
 absl::StatusOr<nn::Weights> Train(const Run& run, const Job& job, Progress& progress);
 
 }  // namespace sonofold

@@ -26,12 +26,18 @@ int main(int argc, char** argv) {
   command.Required(
       "--manifest", &options.manifest,
       "A CSV file with the columns image, mask, patient, label and, optionally, split");
+  command.Flag("--more", &options.more_manifests, "Further manifests, of other patients");
   command.Required("--out", &options.out, "The bundle's folder, which must be new");
   command.Flag("--recipe", &options.recipe, "The networks and their schedules");
   command.Flag("--amend", &options.amendments,
                "Files of settings that replace the recipe's, in turn");
   command.Flag("--pretrained", &options.pretrained, "The encoder that the recipe names");
+  command.Flag("--teachers", &options.teachers,
+               "A folder with ID/model.safetensors for each teacher that the recipe names");
   command.Flag("--from", &options.from, "A bundle to fine-tune, in place of a fresh start");
+  command.Flag("--keep", &options.keep,
+               "Take these networks from that bundle as they are, and train the rest afresh");
+  command.Choices("--keep", {"fold", "point", "classifier"});
   command.Flag("--checkpoints", &options.checkpoints, "Their folder [OUT.checkpoints]");
   command.Flag("--device", &options.device, "cpu, cuda or cuda:N");
   command.Flag("--seed", &options.seed, "Of every random choice");
@@ -40,7 +46,8 @@ int main(int argc, char** argv) {
   command.Flag("--only", &options.only,
                "Train and validate just these, such as fold-0,classifier-0, and write no bundle");
   command.Examples(
-      "  sonofold train --manifest data/manifest.csv --pretrained model.safetensors --out bundle\n"
+      "  sonofold train --manifest data.csv --pretrained model.safetensors --teachers hub --out "
+      "bundle\n"
       "  sonofold train --manifest data/manifest.csv --recipe idea.txtpb --only fold-0 --out idea");
   command.OnRun([&] { return sonofold::TrainBundle(options); });
   return command.Main(argc, argv);

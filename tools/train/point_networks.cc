@@ -11,6 +11,7 @@
 #include "common/nn/graph/mobilenet.h"
 #include "common/nn/torch/torch_network.h"
 #include "tools/dataset/click.h"
+#include "tools/train/bank.h"
 #include "tools/train/clicks.h"
 #include "tools/train/designs.h"
 #include "tools/train/validation.h"
@@ -22,38 +23,39 @@ Lens LensOf(const Run& run) {
   return {run.recipe.point_network().member().side(), run.recipe.point_network().context()};
 }
 
-Job PointJob(const Run& run, const nn::Graph& graph, Share share) {
-  Job job{.name = absl::StrCat("point-", share.index),
-          .graph = graph,
+}  // namespace
+
+Job PointJob(const Run& run, std::string name, const model::v1::Schedule& schedule, Share share) {
+  Job job{.name = std::move(name),
+          .graph = PointGraph(run.recipe),
           .task = nn::Task::kOutline,
-          .schedule = run.recipe.point_network().member(),
-          .examples = share.TrainedOn(run.examples)};
-  job.sample = [&](int example, Random& random, nn::Batch& batch) {
+          .schedule = schedule,
+          .examples = share.TrainedOn(run.examples, schedule.source_repeats())};
+  job.sample = [&run, how = schedule.augmentation()](int example, Random& random,
+                                                     nn::Batch& batch) {
     const Lens lens = LensOf(run);
-    const Lesson lesson = DrawLesson(lens, run.examples.all[example].scan,
-                                     run.recipe.point_network().member().augmentation(), random);
+    const Lesson lesson = DrawLesson(lens, run.examples.all[example].scan, how, random);
     AddOutlineSample(MakeLookInput(lens, lesson.scan.grey, lesson.look),
                      MakeNetworkMask(lesson.scan.mask, lesson.look.view, lens.side), batch);
   };
   return job;
 }
 
-// Reports how the network does on the examples that `share` holds out: from a click, and in a
-// second look at its fold's `outlines`.
-void Validate(const Run& run, const Job& job, Share share, const nn::Weights& weights,
-              const std::vector<cv::Mat>& outlines, Progress& progress) {
-  Networks network;
-  network.push_back(nn::MakeTorchNetwork(job.graph, weights));
+void ValidatePointNetwork(const Run& run, const std::string& title,
+                          std::unique_ptr<nn::Network> network, Share share,
+                          const std::vector<cv::Mat>& outlines, Progress& progress) {
+  Networks members;
+  members.push_back(std::move(network));
   const Lens lens = LensOf(run);
   Random random(run.seed, "clicks");
   Validation clicked;
   Validation redrawn;
   for (const auto& [example, outline] : std::views::zip(run.examples.all, outlines)) {
-    if (!share.HoldsOut(example)) continue;
+    if (!share.HoldsOut(example) || example.model_labelled) continue;
     const cv::Mat& grey = example.scan.grey;
     const ScanArea area{{{}, grey.size()}};
     const auto see = [&](const Look& look) {
-      return LesionChances(network, BytesOf(MakeLookInput(lens, grey, look)), lens.side);
+      return LesionChances(members, BytesOf(MakeLookInput(lens, grey, look)), lens.side);
     };
 
     const Click click = ChooseClick(example.scan.mask, area.box, random);
@@ -72,22 +74,33 @@ void Validate(const Run& run, const Job& job, Share share, const nn::Weights& we
     }
     redrawn.Add(example, example.scan.mask, PaintRegions(lesions, grey.size()));
   }
-  clicked.Print(job.name + ", from a click", progress);
-  redrawn.Print(job.name + ", second look", progress);
+  clicked.Print(title + ", from a click", progress);
+  redrawn.Print(title + ", second look", progress);
 }
 
-}  // namespace
-
-absl::StatusOr<TrainedPointNetworks> TrainPointNetworks(const Run& run, const TrainedFolds& folds) {
+absl::StatusOr<TrainedPointNetworks> TrainPointNetworks(
+    const Run& run, const TrainedFolds& folds, const std::optional<TrainedTeacher>& teacher) {
   const model::v1::PointNetworkRecipe& recipe = run.recipe.point_network();
   const std::vector<int> wanted = run.Wanted("point", recipe.members());
   if (wanted.empty()) return TrainedPointNetworks();
+  if (run.Keeps("point")) {
+    return TrainedPointNetworks{PointGraph(run.recipe), run.inherited.point_networks};
+  }
+  std::optional<Bank> bank;
+  if (teacher) {
+    const model::v1::TeacherRecipe& teaching = run.recipe.segmenter().teacher();
+    Progress progress("the point network's bank", Bank::FileCount(teaching));
+    ASSIGN_OR_RETURN(bank, Bank::Fill(run, teaching, *teacher,
+                                      PointJob(run, "point-bank", recipe.member(), kEveryone),
+                                      run.threads, progress));
+  }
   TrainedPointNetworks trained{.graph = PointGraph(run.recipe),
                                .weights = std::vector<nn::Weights>(recipe.members())};
   Progress progress("point networks", std::ssize(wanted) * recipe.member().steps());
   RETURN_IF_ERROR(ParallelFor(static_cast<int>(wanted.size()), run.threads, [&](int turn) {
     const Share share{wanted[turn], run.recipe.segmenter().folds()};
-    Job job = PointJob(run, trained.graph, share);
+    Job job = PointJob(run, absl::StrCat("point-", share.index), recipe.member(), share);
+    if (bank) bank->Teach(run, share, job);
     Random random(run.seed, job.name + " weights");
     ASSIGN_OR_RETURN(nn::Weights start, nn::RandomWeights(job.graph, random));
     const bool alike = run.recipe.segmenter().design() == model::v1::SEGMENTER_DESIGN_UNSPECIFIED;
@@ -96,7 +109,9 @@ absl::StatusOr<TrainedPointNetworks> TrainPointNetworks(const Run& run, const Tr
     if (alike) job.start = &start;
     if (!inherited.empty()) job.start = &inherited[share.index];
     ASSIGN_OR_RETURN(trained.weights[share.index], Train(run, job, progress));
-    Validate(run, job, share, trained.weights[share.index], folds.outlines, progress);
+    ValidatePointNetwork(run, job.name + (bank && share.index > 0 ? kSeenByTeacher : ""),
+                         nn::MakeTorchNetwork(job.graph, trained.weights[share.index]), share,
+                         folds.outlines, progress);
     return absl::OkStatus();
   }));
   return trained;

@@ -58,6 +58,8 @@ absl::Status CheckSchedule(const pb::Schedule& schedule, Sides sides) {
   return CheckBounds({{"side", 1.0 * schedule.side(), 32, 1024},
                       {"steps", 1.0 * schedule.steps(), 0, 1e7},
                       {"batch", 1.0 * schedule.batch(), batch_norm ? 2.0 : 1.0, 1024},
+                      {"batches_per_step", 1.0 * schedule.batches_per_step(), 0, 64},
+                      {"max_gradient_norm", schedule.max_gradient_norm(), 0, 1e6},
                       {"momentum", schedule.momentum(), 0, 0.999},
                       {"decay_power", schedule.decay_power(), 0, 10},
                       {"snapshots", 1.0 * schedule.snapshots(), 0, 1000},
@@ -76,11 +78,30 @@ absl::Status CheckSchedule(const pb::Schedule& schedule, Sides sides) {
                       {"caliper_chance", how.caliper_chance(), 0, 1},
                       {"erase_chance", how.erase_chance(), 0, 1},
                       {"speckle_chance", how.speckle_chance(), 0, 1},
-                      {"bend", how.bend(), 0, 0.1}});
+                      {"bend", how.bend(), 0, 0.1},
+                      {"gain_chance", how.gain_chance(), 0, 1},
+                      {"shadow_chance", how.shadow_chance(), 0, 1},
+                      {"fan_chance", how.fan_chance(), 0, 1},
+                      {"join_chance", how.join_chance(), 0, 1},
+                      {"clear_chance", how.clear_chance(), 0, 1},
+                      {"widen_chance", how.widen_chance(), 0, 1},
+                      {"misdraw_chance", how.misdraw_chance(), 0, 1}});
+}
+
+absl::Status CheckTeacher(const pb::TeacherRecipe& teacher, bool published_students) {
+  if (published_students) return Invalid("only MobileNets can have one");
+  if (teacher.pretrained().empty()) return Invalid("pretrained must name its encoder");
+  RETURN_IF_ERROR(
+      CheckBounds({{"bank_size", 1.0 * teacher.bank_size(), 128, 1e7},
+                   {"blend_chance", teacher.blend_chance(), 0, 1},
+                   {"feature_weight", teacher.feature_weight(), 0, 100},
+                   {"schedule.frozen_layers", 1.0 * teacher.schedule().frozen_layers(), 0, 0}}));
+  return About("schedule",
+               CheckSchedule(teacher.schedule(), {1, 0}));  // Its encoder checks the side.
 }
 
 absl::Status CheckSharedStages(const pb::SegmenterRecipe& segmenter) {
-  std::set<std::string> taken = {"", "fold", "point", "classifier"};
+  std::set<std::string> taken = {"", "fold", "point", "classifier", "outliner", "diagnoser"};
   int before = 1;
   for (const pb::SharedStage& stage : segmenter.shared()) {
     if (!std::ranges::all_of(stage.name(), absl::ascii_islower) ||
@@ -91,6 +112,9 @@ absl::Status CheckSharedStages(const pb::SegmenterRecipe& segmenter) {
         CheckBounds({{"networks", 1.0 * stage.networks(), 2, 1.0 * segmenter.folds()}}));
     if (stage.networks() % std::exchange(before, stage.networks()) != 0) {
       return Invalid(stage.name(), ": networks must be a multiple of the stage before's");
+    }
+    if (segmenter.has_teacher() && stage.schedule().side() != segmenter.fold().side()) {
+      return Invalid(stage.name(), ": with a teacher, its side must be the folds'");
     }
     RETURN_IF_ERROR(About(stage.name(), CheckSchedule(stage.schedule(), SidesOf(segmenter))));
   }
@@ -105,6 +129,9 @@ absl::Status CheckSegmenter(const pb::SegmenterRecipe& segmenter) {
        {"segmenter.published_width", segmenter.published_width(), published ? 0.01 : 0, 2},
        {"segmenter.max_stretch", segmenter.max_stretch(), 1, 8},
        {"segmenter.min_lesion_share", segmenter.min_lesion_share(), 0, 1}}));
+  if (segmenter.has_teacher()) {
+    RETURN_IF_ERROR(About("segmenter.teacher", CheckTeacher(segmenter.teacher(), published)));
+  }
   RETURN_IF_ERROR(About("segmenter.shared", CheckSharedStages(segmenter)));
   return About("segmenter.fold", CheckSchedule(segmenter.fold(), SidesOf(segmenter)));
 }
@@ -122,6 +149,9 @@ absl::Status CheckClassifier(const pb::ClassifierRecipe& classifier, double fold
        {"classifier.high_specificity_threshold", classifier.high_specificity_threshold(), low,
         low > 0 ? 1.0 : 0.0},
        {"classifier.birads_share", classifier.birads_share(), 0, 1}}));
+  if (classifier.has_teacher()) {
+    RETURN_IF_ERROR(About("classifier.teacher", CheckTeacher(classifier.teacher(), published)));
+  }
   return About("classifier.member",
                CheckSchedule(classifier.member(), published ? Sides{1, 0} : Sides()));
 }

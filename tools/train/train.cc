@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <print>
+#include <ranges>
+#include <set>
 
 #include "absl/strings/strip.h"
 #include "common/base/files.h"
@@ -9,9 +11,11 @@
 #include "common/bundle/bundle.h"
 #include "common/bundle/graph_proto.h"
 #include "common/nn/graph/safetensors.h"
+#include "common/nn/torch/torch_network.h"
 #include "tools/train/classifiers.h"
 #include "tools/train/folds.h"
 #include "tools/train/inheritance.h"
+#include "tools/train/outliner.h"
 #include "tools/train/point_networks.h"
 #include "tools/train/recipe.h"
 
@@ -44,14 +48,47 @@ absl::Status CheckNames(const pb::Recipe& recipe, std::vector<std::string> names
   for (const auto& stage : SegmenterStages(recipe.segmenter())) {
     allow(stage.name(), stage.networks());
   }
+  allow("outliner", recipe.segmenter().has_teacher() ? 1 : 0);
   allow("point", recipe.point_network().members());
   allow("classifier", recipe.classifier().members());
   return names.empty() ? absl::OkStatus() : Invalid("--only: the recipe has no network ", names[0]);
 }
 
+// The rows of all the manifests that are for training.
+absl::StatusOr<std::vector<Case>> ReadTrainingCases(const TrainOptions& options) {
+  ASSIGN_OR_RETURN(std::vector<Case> cases, ReadManifest(options.manifest, Masks::kOptional));
+  for (const std::filesystem::path& path : options.more_manifests) {
+    ASSIGN_OR_RETURN(const std::vector<Case> more, ReadManifest(path, Masks::kOptional));
+    const auto earlier = std::ranges::to<std::set>(std::views::transform(cases, &Case::patient));
+    for (const Case& entry : more) {
+      if (earlier.contains(entry.patient)) {
+        return Invalid(entry.place, ": an earlier manifest has this patient too");
+      }
+    }
+    cases.append_range(more);
+  }
+  std::erase_if(cases, std::not_fn(&Case::IsForTraining));
+  return cases;
+}
+
+absl::Status CheckTeachers(const Run& run) {
+  const pb::Recipe& recipe = run.recipe;
+  if (recipe.segmenter().has_teacher() && !(run.Keeps("fold") && run.Keeps("point"))) {
+    RETURN_IF_ERROR(StartTeacher(run, recipe.segmenter().teacher(), nn::Task::kOutline).status());
+  }
+  if (!recipe.classifier().has_teacher() || run.Keeps("classifier") ||
+      run.Wanted("classifier", recipe.classifier().members()).empty()) {
+    return absl::OkStatus();
+  }
+  return StartTeacher(run, recipe.classifier().teacher(), nn::Task::kDiagnose).status();
+}
+
 // Does all that can fail quickly before anything that takes long.
 absl::StatusOr<Run> Prepare(const TrainOptions& options) {
-  Run run{.seed = static_cast<uint32_t>(options.seed),
+  if (!options.keep.empty() && options.from.empty()) return Invalid("--keep needs --from");
+  Run run{.teachers = options.teachers,
+          .kept = options.keep,
+          .seed = static_cast<uint32_t>(options.seed),
           .device = options.device,
           .checkpoints = options.checkpoints,
           .threads = options.threads,
@@ -63,15 +100,16 @@ absl::StatusOr<Run> Prepare(const TrainOptions& options) {
   RETURN_IF_ERROR(CheckBundleDestination(options.out));
   ASSIGN_OR_RETURN(run.recipe, ReadRecipe(options.recipe, options.amendments));
   RETURN_IF_ERROR(CheckNames(run.recipe, run.only));
-  ASSIGN_OR_RETURN(std::vector<Case> cases, ReadManifest(options.manifest));
+  ASSIGN_OR_RETURN(const std::vector<Case> cases, ReadTrainingCases(options));
   ASSIGN_OR_RETURN(run.pretrained, ReadPretrained(run.recipe, options.pretrained));
+  RETURN_IF_ERROR(CheckTeachers(run));
   PatientFolds folds;
   if (!options.from.empty()) {
     ASSIGN_OR_RETURN(run.parent, Bundle::Open(options.from));
-    ASSIGN_OR_RETURN(run.inherited, About("--from", InheritWeights(run.parent, run.recipe)));
+    ASSIGN_OR_RETURN(run.inherited,
+                     About("--from", InheritWeights(run.parent, run.recipe, run.kept)));
     ASSIGN_OR_RETURN(folds, About("--from", InheritFolds(run.parent, run.recipe)));
   }
-  std::erase_if(cases, std::not_fn(&Case::IsForTraining));
   if (run.recipe.classifier().birads_share() > 0) RETURN_IF_ERROR(CheckCategories(cases));
   ASSIGN_OR_RETURN(folds, SplitByPatient(cases, run.recipe.segmenter().folds(), run.seed, folds));
   std::println(stderr, "Training on {} images", cases.size());
@@ -82,6 +120,22 @@ absl::StatusOr<Run> Prepare(const TrainOptions& options) {
   }
   RETURN_IF_ERROR(MakeFolder(run.checkpoints));
   return run;
+}
+
+Networks AsFolds(const Run& run, const TrainedTeacher& teacher) {
+  const int side = run.recipe.segmenter().fold().side();
+  Networks networks;
+  networks.push_back(nn::MakeTeacherNetwork(teacher.network, {1, side, side}));
+  return networks;
+}
+
+// Those of the folds that were wanted.
+Networks Voters(const TrainedFolds& folds) {
+  Networks networks;
+  for (const nn::Weights& weights : folds.weights) {
+    if (!weights.empty()) networks.push_back(nn::MakeTorchNetwork(folds.graph, weights));
+  }
+  return networks;
 }
 
 pb::Classifier DescribeClassifier(const pb::ClassifierRecipe& recipe,
@@ -143,9 +197,14 @@ pb::Manifest Describe(const Run& run, const TrainedFolds& folds, const TrainedPo
 }  // namespace
 
 absl::Status TrainBundle(const TrainOptions& options) {
-  ASSIGN_OR_RETURN(const Run run, Prepare(options));
-  ASSIGN_OR_RETURN(const TrainedFolds folds, TrainFolds(run));
-  ASSIGN_OR_RETURN(const TrainedPointNetworks points, TrainPointNetworks(run, folds));
+  ASSIGN_OR_RETURN(Run run, Prepare(options));
+  ASSIGN_OR_RETURN(const std::optional<TrainedTeacher> teacher, TrainOutliner(run));
+  if (teacher) RETURN_IF_ERROR(DrawMissingMasks(AsFolds(run, *teacher), run));
+  ASSIGN_OR_RETURN(const TrainedFolds folds, TrainFolds(run, teacher));
+  ASSIGN_OR_RETURN(const TrainedPointNetworks points, TrainPointNetworks(run, folds, teacher));
+  if (const Networks voters = Voters(folds); !teacher && !voters.empty()) {
+    RETURN_IF_ERROR(DrawMissingMasks(voters, run));
+  }
   ASSIGN_OR_RETURN(const TrainedClassifiers classifiers, TrainClassifiers(run, folds.outlines));
   if (!run.only.empty()) return absl::OkStatus();
   if (!HasBothKinds(classifiers.logits)) {
@@ -155,8 +214,11 @@ absl::Status TrainBundle(const TrainOptions& options) {
   const pb::Manifest manifest = Describe(run, folds, points, classifiers);
   RETURN_IF_ERROR(
       WriteBundle(options.out, manifest, {folds.weights, classifiers.weights, points.weights}));
-  std::println("Wrote {}. Out of fold, single networks: Dice {:.4f}, AUC {:.4f}",
-               options.out.string(), folds.dice, manifest.training().out_of_fold_auc());
+  std::println(
+      "Wrote {}. Out of fold, single networks: Dice {:.4f}{}, AUC {:.4f}", options.out.string(),
+      folds.dice,
+      run.recipe.segmenter().has_teacher() ? " (fold 0 alone; the teacher saw the rest)" : "",
+      manifest.training().out_of_fold_auc());
   return absl::OkStatus();
 }
 

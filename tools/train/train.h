@@ -12,11 +12,14 @@ namespace sonofold {
 
 struct TrainOptions {
   std::filesystem::path manifest;
+  std::vector<std::filesystem::path> more_manifests;
   std::filesystem::path recipe;
   std::vector<std::filesystem::path> amendments;
   std::filesystem::path out;
   std::filesystem::path pretrained;
+  std::filesystem::path teachers;     // Holds ID/model.safetensors for each teacher's encoder.
   std::filesystem::path from;         // A bundle to fine-tune.
+  std::vector<std::string> keep;      // Or only to take these kinds of network from, as they are.
   std::filesystem::path checkpoints;  // Beside `out` if empty.
   std::string device = "cpu";
   int seed = 1;

@@ -8,6 +8,7 @@
 namespace sonofold {
 
 void Validation::Add(const Example& example, const cv::Mat& truth, const cv::Mat& outline) {
+  if (example.model_labelled) return;
   all_.push_back({.label = example.label,
                   .dice = Dice(truth, outline),
                   .lesions = cv::hasNonZero(outline) ? 1 : 0});

@@ -10,9 +10,13 @@
 
 namespace sonofold {
 
+// Follows the name of a network whose held-out figures flatter it.
+inline constexpr const char* kSeenByTeacher = ", whose teacher saw these patients";
+
 // How well held-out examples were outlined.
 class Validation {
  public:
+  // A model-labelled example does not count.
   void Add(const Example& example, const cv::Mat& truth, const cv::Mat& outline);
 
   // Over the examples with a lesion.

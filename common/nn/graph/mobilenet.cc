@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "common/base/status.h"
 
@@ -135,6 +136,25 @@ Graph MobileClassifier(int side, double width) {
   Builder builder({2, side, side}, width);
   const Value deepest = builder.Encoder().back();
   return builder.Logits(builder.Unit("blocks.4.0", deepest, {.channels = 960, .relu = true}));
+}
+
+Graph WithFeatureGuess(Graph graph, Random& random, Weights& weights) {
+  int channels = 0;
+  const auto tap = [&](std::string_view name) {
+    const auto layer = std::ranges::find(graph.layers, name, &Layer::name);
+    channels += std::get<Conv>(layer->op).channels;
+    return static_cast<Value>(layer - graph.layers.begin()) + 1;
+  };
+  const Value sixteenth = tap("blocks.2.5.pw_proj");
+  Value x = graph.Add({"guess.up", tap("blocks.3.5.pw_proj"), Upsample{}});
+  x = graph.Add({"guess.both", x, Concat{{sixteenth}}});
+  for (const auto& [name, conv] : {std::pair("guess.hidden", Conv{.channels = 512, .relu = true}),
+                                   {"guess.features", Conv{.channels = kFeatureChannels}}}) {
+    x = graph.Add({name, x, conv});
+    AddRandomWeights(name, conv, std::exchange(channels, conv.channels), random, weights,
+                     Start::kLeCunUniform);
+  }
+  return graph;
 }
 
 absl::Status ImportImageNet(const Graph& graph, const Weights& timm, Weights& weights) {

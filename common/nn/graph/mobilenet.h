@@ -20,6 +20,14 @@ Graph MobilePointNetwork(int side, double width);
 // From grey and a mask to a small map of malignancy logits, whose mean is the lesion's.
 Graph MobileClassifier(int side, double width);
 
+// A student's guess at its teacher's features, which only training uses. It reads the encoder's two
+// deepest levels, and has 1/16 of the input's resolution.
+inline constexpr int kFeatureChannels = 128;
+inline constexpr int kFeatureStride = 16;
+
+// Appends the layers that make the guess to one of the graphs above, and gives them `weights`.
+Graph WithFeatureGuess(Graph graph, Random& random, Weights& weights);
+
 // Overwrites the encoder in `weights` with timm's mobilenetv4_conv_small.
 absl::Status ImportImageNet(const Graph& graph, const Weights& timm, Weights& weights);
 

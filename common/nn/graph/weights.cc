@@ -35,26 +35,31 @@ absl::Status CheckTensor(const Weights& weights, const std::string& name,
 
 }  // namespace
 
+void AddRandomWeights(const std::string& name, const Conv& conv, int input_channels, Random& random,
+                      Weights& weights, Start start) {
+  Tensor& kernel = weights[name + kKernel];
+  kernel.shape = KernelShape(conv, {.channels = input_channels});
+  const int64_t taps = kernel.shape[2] * kernel.shape[3];
+  kernel.values.resize(kernel.shape[0] * kernel.shape[1] * taps);
+  const double met = conv.transposed ? 1 : static_cast<double>(taps);  // By one output pixel.
+  for (float& value : kernel.values) {
+    value = static_cast<float>(
+        Draw(start, met * static_cast<double>(kernel.shape[1]), met * conv.channels, random));
+  }
+  weights[name + kBias] = Filled(conv.channels, 0);
+  if (!conv.batch_norm) return;
+  weights[name + kGain] = Filled(conv.channels, 1);
+  weights[name + kMean] = Filled(conv.channels, 0);
+  weights[name + kVariance] = Filled(conv.channels, 1);
+}
+
 absl::StatusOr<Weights> RandomWeights(const Graph& graph, Random& random, Start start) {
   ASSIGN_OR_RETURN(const std::vector<Shape> shapes, InferShapes(graph));
   Weights weights;
   for (const Layer& layer : graph.layers) {
-    const auto* conv = std::get_if<Conv>(&layer.op);
-    if (conv == nullptr) continue;
-    Tensor& kernel = weights[layer.name + kKernel];
-    kernel.shape = KernelShape(*conv, shapes[layer.input]);
-    const int64_t taps = kernel.shape[2] * kernel.shape[3];
-    kernel.values.resize(kernel.shape[0] * kernel.shape[1] * taps);
-    const double met = conv->transposed ? 1 : static_cast<double>(taps);  // By one output pixel.
-    for (float& value : kernel.values) {
-      value = static_cast<float>(
-          Draw(start, met * static_cast<double>(kernel.shape[1]), met * conv->channels, random));
+    if (const auto* conv = std::get_if<Conv>(&layer.op)) {
+      AddRandomWeights(layer.name, *conv, shapes[layer.input].channels, random, weights, start);
     }
-    weights[layer.name + kBias] = Filled(conv->channels, 0);
-    if (!conv->batch_norm) continue;
-    weights[layer.name + kGain] = Filled(conv->channels, 1);
-    weights[layer.name + kMean] = Filled(conv->channels, 0);
-    weights[layer.name + kVariance] = Filled(conv->channels, 1);
   }
   return weights;
 }

@@ -35,7 +35,11 @@ inline constexpr const char* kHigh = ".high";
 
 enum class Start : uint8_t { kHeUniform, kLeCunUniform, kXavierNormal };
 
-// Random kernels, zero biases and identity batch norms.
+// Gives the convolution `name` a random kernel, a zero bias and an identity batch norm.
+void AddRandomWeights(const std::string& name, const Conv& conv, int input_channels, Random& random,
+                      Weights& weights, Start start = Start::kHeUniform);
+
+// The same for every convolution of a graph.
 absl::StatusOr<Weights> RandomWeights(const Graph& graph, Random& random,
                                       Start start = Start::kHeUniform);
 

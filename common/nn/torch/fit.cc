@@ -3,17 +3,19 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/Context.h>
 #include <ATen/TensorOperators.h>
-#include <ATen/ops/binary_cross_entropy_with_logits.h>
-#include <ATen/ops/tensor.h>
-#include <ATen/ops/upsample_bilinear2d.h>
 #include <ATen/ops/zeros.h>
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "absl/time/clock.h"
 #include "common/base/files.h"
+#include "common/base/parallel.h"
 #include "common/base/status.h"
+#include "common/nn/graph/mobilenet.h"
 #include "common/nn/graph/safetensors.h"
+#include "common/nn/torch/loss.h"
 #include "common/nn/torch/optimizer.h"
 
 namespace sonofold::nn {
@@ -23,39 +25,8 @@ namespace {
 const std::string kBest = kOptimizer + "best.";
 const std::string kBestLoss = kOptimizer + "best_loss";
 
-// Keeps Dice defined on an image without a lesion. As a share of the image.
-constexpr double kDiceSmoothing = 0.002;
-
-// bfloat16 where the hardware multiplies it. The weights themselves stay in fp32.
-at::ScalarType StepPrecision(at::Device device) {
-  return device.is_cuda() || __builtin_cpu_supports("avx512bf16") ? at::kBFloat16 : at::kFloat;
-}
-
-// The images stand in as one image's channels, which LibTorch enlarges with vector instructions.
-at::Tensor Enlarged(const at::Tensor& logits, const Shape& shape) {
-  const at::Tensor stack = logits.transpose(0, 1).contiguous(at::MemoryFormat::ChannelsLast);
-  return at::upsample_bilinear2d(stack, {shape.height, shape.width}, /*align_corners=*/false)[0]
-      .contiguous();
-}
-
-at::Tensor Loss(const FitOptions& options, const Graph& graph, const at::Tensor& logits,
-                const Batch& batch) {
-  const at::Tensor targets = at::tensor(batch.targets).to(logits.device());
-  if (options.task == Task::kDiagnose) {
-    return at::binary_cross_entropy_with_logits(logits.mean({1, 2, 3}), targets);
-  }
-  const at::Tensor enlarged = Enlarged(logits, graph.input).flatten(1);
-  const at::Tensor truth = targets.view_as(enlarged);
-  const at::Tensor found = enlarged.sigmoid();
-  const at::Tensor dice = (2 * (found * truth).mean(1) + kDiceSmoothing) /
-                          (found.mean(1) + truth.mean(1) + kDiceSmoothing);
-  const at::Tensor weight = 1 - options.normal_leniency * (truth.amax(1) == 0);
-  const at::Tensor entropy = at::binary_cross_entropy_with_logits(enlarged, truth);
-  return options.entropy_weight * entropy + options.dice_weight * (weight * (1 - dice)).mean();
-}
-
 // Keeps the weights under kBest if their loss on the validation batches is the lowest so far.
-void TakeSnapshot(const Graph& graph, const FitOptions& options, TorchTensors& state) {
+void TakeSnapshot(const Trainee& trainee, const FitOptions& options, TorchTensors& state) {
   const at::Device device(options.device);
   TorchTensors weights;
   for (const auto& [name, tensor] : state) {
@@ -63,9 +34,8 @@ void TakeSnapshot(const Graph& graph, const FitOptions& options, TorchTensors& s
   }
   at::Tensor loss = at::zeros({}, device);
   for (const Batch& batch : options.validation) {
-    loss +=
-        Loss(options, graph,
-             Forward(graph, weights, InputBatch(batch.inputs, graph.input, device)).back(), batch);
+    const at::Tensor input = InputBatch(batch.inputs, trainee.input, device);
+    loss += Loss(options, trainee.forward(weights, input, std::nullopt), batch);
   }
   if (state.contains(kBestLoss) && (loss >= state[kBestLoss]).item<bool>()) return;
   state[kBestLoss] = loss;
@@ -92,6 +62,35 @@ absl::StatusOr<Weights> ResumeOr(Weights start, const std::filesystem::path& che
   return saved;
 }
 
+// Returns the mean loss of the step's batches.
+absl::StatusOr<float> TakeStep(const Trainee& trainee, const FitOptions& options, int step,
+                               Optimizer& optimizer) {
+  const at::Device device(options.device);
+  const int count = options.batches_per_step;
+  std::vector<TorchTensors> weights(count);
+  for (int i = 0; i < count; ++i) weights[i] = optimizer.ForBatch(i == 0);
+  std::vector<float> losses(count);
+  const auto learn = [&](int i) {
+    UseOneThread();
+    const Batch batch = options.batch(step * count + i);
+    const at::Tensor input =
+        InputBatch(batch.inputs, trainee.input, device).to(StepPrecision(device));
+    const at::Generator dropout = at::detail::createCPUGenerator(step * count + i);
+    const at::Tensor loss =
+        Loss(options, trainee.forward(weights[i], input, dropout), batch) / count;
+    losses[i] = loss.item<float>();
+    loss.backward();
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(count == 1 ? learn(0) : ParallelFor(count, options.threads, learn));
+  const float loss = std::reduce(losses.begin(), losses.end());
+  if (!std::isfinite(loss)) {
+    return Invalid("training diverged at step ", step, "; lower the learning rate");
+  }
+  optimizer.Step(weights);
+  return loss;
+}
+
 }  // namespace
 
 absl::Status CheckDevice(const std::string& device) {
@@ -110,31 +109,21 @@ absl::StatusOr<int> StepsDone(const std::filesystem::path& checkpoint) {
   return static_cast<int>(saved.at(kStep).values.at(0));
 }
 
-absl::StatusOr<Weights> Fit(const Graph& graph, const Weights& start, const FitOptions& options) {
+absl::StatusOr<Weights> Fit(const Trainee& trainee, const Weights& start,
+                            const FitOptions& options) {
   UseOneThread();
   const at::Device device(options.device);
   ASSIGN_OR_RETURN(const Weights resumed, ResumeOr(start, options.checkpoint));
   TorchTensors state = ToTorch(resumed, device);
-  Optimizer optimizer(graph, options, state);
+  Optimizer optimizer(trainee, options, state);
 
   absl::Time saved = absl::Now();
   for (int step = state.at(kStep).item<int>(); step < options.steps; ++step) {
-    const Batch batch = options.batch(step);
-    const at::Tensor input =
-        InputBatch(batch.inputs, graph.input, device).to(StepPrecision(device));
-    const at::Tensor logits =
-        Forward(graph, state, input, at::detail::createCPUGenerator(step)).back();
-    const at::Tensor loss = Loss(options, graph, logits.to(at::kFloat), batch);
-    const auto loss_value = loss.item<float>();
-    if (!std::isfinite(loss_value)) {
-      return Invalid("training diverged at step ", step, "; lower the learning rate");
-    }
-    loss.backward();
-    optimizer.Step();
+    ASSIGN_OR_RETURN(const float loss, TakeStep(trainee, options, step, optimizer));
     const auto snapshots_by = [&](int64_t done) {
       return done * options.snapshots / options.steps;
     };
-    if (snapshots_by(step + 1) > snapshots_by(step)) TakeSnapshot(graph, options, state);
+    if (snapshots_by(step + 1) > snapshots_by(step)) TakeSnapshot(trainee, options, state);
 
     if (step + 1 == options.steps || absl::Now() - saved >= options.checkpoint_interval) {
       RETURN_IF_ERROR(WriteFile(options.checkpoint,
@@ -142,9 +131,34 @@ absl::StatusOr<Weights> Fit(const Graph& graph, const Weights& start, const FitO
                                 Durability::kSurvivesPowerCut));
       saved = absl::Now();
     }
-    options.on_step(loss_value);
+    options.on_step(loss);
   }
   return FinalWeights(state);
+}
+
+absl::StatusOr<Weights> Fit(const Graph& graph, const Weights& start, const FitOptions& options) {
+  Weights weights = start;
+  Random random(0);
+  const Graph whole = options.feature_weight > 0 ? WithFeatureGuess(graph, random, weights) : graph;
+  const auto layer_of = [&](const std::string& tensor) {
+    return std::ranges::find(graph.layers, tensor.substr(0, tensor.rfind('.')), &Layer::name);
+  };
+  const Trainee trainee{
+      .input = graph.input,
+      .forward =
+          [&](const TorchTensors& tensors, const at::Tensor& input,
+              const std::optional<at::Generator>& dropout) {
+            const std::vector<at::Tensor> values = Forward(whole, tensors, input, dropout);
+            return Outputs{values[graph.layers.size()], values.back()};
+          },
+      .rate_share =
+          [&](const std::string& tensor) {
+            return layer_of(tensor) - graph.layers.begin() < options.frozen_layers ? 0.0 : 1.0;
+          }};
+  ASSIGN_OR_RETURN(weights, Fit(trainee, weights, options));
+  std::erase_if(weights,
+                [&](const auto& entry) { return layer_of(entry.first) == graph.layers.end(); });
+  return weights;
 }
 
 }  // namespace sonofold::nn

@@ -32,6 +32,9 @@ enum class Descent : uint8_t {
 struct Batch {
   std::vector<uint8_t> inputs;  // Whole images, back to back.
   std::vector<float> targets;   // From 0 to 1.
+  // A teacher's answers, for a student. Outlines are squares, of one side here and in `targets`.
+  std::vector<float> logits;
+  std::vector<float> features;  // Channels last.
 };
 
 struct FitOptions {
@@ -46,7 +49,14 @@ struct FitOptions {
   double normal_leniency = 0;  // The share of the Dice loss waived where no pixel is a target.
   double entropy_weight = 1;   // In an outline's loss.
   double dice_weight = 1;
+  bool squared_dice = false;     // It suits soft targets, and is gentle where there are none.
+  double feature_weight = 0;     // Of a student's guess at its teacher's features.
+  double max_gradient_norm = 0;  // 0 for no limit.
   std::string device = "cpu";
+
+  // A step follows the mean gradient of so many batches. The threads do not change the result.
+  int batches_per_step = 1;
+  int threads = 1;
 
   // So many times, at even steps, the weights are tried on `validation`; the best are the result.
   int snapshots = 0;
@@ -56,8 +66,8 @@ struct FitOptions {
   std::filesystem::path checkpoint;
   absl::Duration checkpoint_interval = absl::Seconds(30);
 
-  // The same step must give the same batch; a resumed run then ends as an unbroken one would.
-  std::function<Batch(int step)> batch;
+  // The same number must give the same batch; a resumed run then ends as an unbroken one would.
+  std::function<Batch(int number)> batch;
   std::function<void(float loss)> on_step = [](float) {};
 };
 
@@ -67,7 +77,7 @@ absl::Status CheckDevice(const std::string& device);
 // How many steps `checkpoint` holds; 0 if there is none.
 absl::StatusOr<int> StepsDone(const std::filesystem::path& checkpoint);
 
-// Trains `graph` from `start`, on the calling thread.
+// Trains `graph` from `start`. With a `feature_weight`, it must be one of nn/graph/mobilenet.h.
 absl::StatusOr<Weights> Fit(const Graph& graph, const Weights& start, const FitOptions& options);
 
 }  // namespace sonofold::nn

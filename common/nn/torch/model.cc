@@ -11,6 +11,7 @@
 #include <ATen/ops/max_pool2d.h>
 #include <ATen/ops/rand.h>
 #include <ATen/ops/reflection_pad2d.h>
+#include <ATen/ops/upsample_bilinear2d.h>
 #include <ATen/ops/upsample_nearest2d.h>
 
 #include "common/nn/torch/depthwise.h"
@@ -35,17 +36,7 @@ at::Tensor Filter(const Conv& conv, const at::Tensor& x, const at::Tensor& kerne
                     conv.depthwise ? conv.channels : 1);
 }
 
-at::Tensor Convolve(const Layer& layer, const Conv& conv, const TorchTensors& tensors,
-                    const std::vector<at::Tensor>& values) {
-  const auto tensor = [&](const char* suffix) { return tensors.at(layer.name + suffix); };
-  const at::Tensor& x = values[layer.input];
-  at::Tensor y = Filter(conv, x, tensor(kKernel).to(x.scalar_type()),
-                        conv.batch_norm ? at::Tensor() : tensor(kBias).to(x.scalar_type()));
-  if (conv.batch_norm) {
-    y = at::batch_norm(y, tensor(kGain), tensor(kBias), tensor(kMean), tensor(kVariance),
-                       /*training=*/tensor(kKernel).requires_grad(), kBatchNormMomentum,
-                       kBatchNormEpsilon, /*cudnn_enabled=*/true);
-  }
+at::Tensor Activate(at::Tensor y, const Conv& conv, const std::vector<at::Tensor>& values) {
   if (conv.residual) y.add_(values[*conv.residual]);
   if (!conv.relu) return y;
   return conv.leak == 0 ? y.relu_() : at::leaky_relu_(y, conv.leak);
@@ -89,12 +80,15 @@ TorchTensors ToTorch(const Weights& weights, at::Device device) {
 
 Weights FromTorch(const TorchTensors& tensors) {
   Weights weights;
-  for (const auto& [name, tensor] : tensors) {
-    const at::Tensor plain = tensor.detach().cpu().contiguous();
-    const auto* values = plain.const_data_ptr<float>();
-    weights[name] = {plain.sizes().vec(), {values, values + plain.numel()}};
-  }
+  for (const auto& [name, tensor] : tensors)
+    weights[name] = {tensor.sizes().vec(), Flatten(tensor)};
   return weights;
+}
+
+std::vector<float> Flatten(const at::Tensor& tensor) {
+  const at::Tensor plain = tensor.detach().cpu().contiguous();
+  const auto* first = plain.const_data_ptr<float>();
+  return {first, first + plain.numel()};
 }
 
 at::Tensor RealValues(const at::Tensor& bytes, at::ScalarType precision) {
@@ -108,13 +102,34 @@ at::Tensor InputBatch(std::span<const uint8_t> bytes, const Shape& shape, at::De
   return RealValues(view.to(device), at::kFloat);
 }
 
+at::Tensor Convolve(const std::string& name, const Conv& conv, const TorchTensors& tensors,
+                    const at::Tensor& x) {
+  const auto tensor = [&](const char* suffix) { return tensors.at(name + suffix); };
+  const at::Tensor kernel = tensor(kKernel).to(x.scalar_type());
+  if (!conv.batch_norm) return Filter(conv, x, kernel, tensor(kBias).to(x.scalar_type()));
+  return at::batch_norm(Filter(conv, x, kernel, {}), tensor(kGain), tensor(kBias), tensor(kMean),
+                        tensor(kVariance), /*training=*/tensor(kKernel).requires_grad(),
+                        kBatchNormMomentum, kBatchNormEpsilon, /*cudnn_enabled=*/true);
+}
+
+at::Tensor Resized(const at::Tensor& x, int64_t side) {
+  if (x.size(2) == side && x.size(3) == side) return x;
+  return at::upsample_bilinear2d(x, {side, side}, /*align_corners=*/false);
+}
+
+at::ScalarType StepPrecision(at::Device device) {
+  return device.is_cuda() || __builtin_cpu_supports("avx512bf16") ? at::kBFloat16 : at::kFloat;
+}
+
 std::vector<at::Tensor> Forward(const Graph& graph, const TorchTensors& tensors, at::Tensor input,
                                 const std::optional<at::Generator>& dropout) {
   std::vector<at::Tensor> values = {std::move(input)};
   for (const Layer& layer : graph.layers) {
     const at::Tensor x = values[layer.input];
     values.push_back(std::visit(
-        ByKind{[&](const Conv& conv) { return Convolve(layer, conv, tensors, values); },
+        ByKind{[&](const Conv& conv) {
+                 return Activate(Convolve(layer.name, conv, tensors, x), conv, values);
+               },
                [&](Upsample) { return at::upsample_nearest2d(x, {2 * x.size(2), 2 * x.size(3)}); },
                [&](MaxPool pool) {
                  return at::max_pool2d(x, pool.kernel, pool.stride, (pool.kernel - 1) / 2);

@@ -23,11 +23,24 @@ using TorchTensors = std::map<std::string, at::Tensor>;
 TorchTensors ToTorch(const Weights& weights, at::Device device);
 Weights FromTorch(const TorchTensors& tensors);
 
+// The values of an fp32 tensor, row-major.
+std::vector<float> Flatten(const at::Tensor& tensor);
+
 // A batch of bytes, channels last, as real numbers.
 at::Tensor RealValues(const at::Tensor& bytes, at::ScalarType precision);
 
 // Turns whole input images, back to back, into a batch of real numbers.
 at::Tensor InputBatch(std::span<const uint8_t> bytes, const Shape& shape, at::Device device);
+
+// The convolution `name` on `x`, up to its bias or batch norm. It trains as in Forward.
+at::Tensor Convolve(const std::string& name, const Conv& conv, const TorchTensors& tensors,
+                    const at::Tensor& x);
+
+// Bilinearly, to a square.
+at::Tensor Resized(const at::Tensor& x, int64_t side);
+
+// bfloat16 where the hardware multiplies it. The weights themselves stay in fp32.
+at::ScalarType StepPrecision(at::Device device);
 
 // Returns every value of the graph; the last is the logits. A layer whose kernel requires a
 // gradient is being trained: it normalises by the batch and updates its statistics. Dropout

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "common/nn/torch/fit.h"
-#include "common/nn/torch/model.h"
+#include "common/nn/torch/trainee.h"
 
 namespace sonofold::nn {
 
@@ -14,25 +16,29 @@ inline const std::string kStep = kOptimizer + "step";
 
 class Optimizer {
  public:
-  // Makes the tensors that are to be trained require gradients. `state` must hold kStep.
-  Optimizer(const Graph& graph, const FitOptions& options, TorchTensors& state);
+  // `state` must hold kStep, and outlive this.
+  Optimizer(const Trainee& trainee, const FitOptions& options, TorchTensors& state);
 
-  // Spends the gradients, and counts the step.
-  void Step();
+  // The weights for one batch of a step. They share the state's memory, and gather gradients of
+  // their own. Only the first batch of a step moves the statistics of batch norms.
+  TorchTensors ForBatch(bool first) const;
+
+  // Follows the sum of those gradients, and counts the step.
+  void Step(std::span<const TorchTensors> batches);
 
  private:
   struct Group {
-    double weight_decay = 0;
-    std::vector<at::Tensor> parameters, means, squares;
+    std::vector<std::string> names;
+    std::vector<at::Tensor> parameters, means, squares, gradients;
   };
 
   double LearningRate() const;
-  void Update(const Group& group, double rate) const;
+  void LimitGradients();
+  void Update(const Group& group, double rate, double weight_decay) const;
 
   const FitOptions& options_;
-  at::Tensor step_;
-  Group kernels_;
-  Group others_;
+  const TorchTensors& state_;
+  std::map<std::pair<double, double>, Group> groups_;  // By share of the rate, and weight decay.
 };
 
 }  // namespace sonofold::nn

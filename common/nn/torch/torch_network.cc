@@ -14,12 +14,6 @@ namespace {
 // not coarsen the steps for all.
 constexpr double kCoverage = 0.98;
 
-std::vector<float> Flatten(const at::Tensor& tensor) {
-  const at::Tensor plain = tensor.contiguous();
-  const auto* first = plain.const_data_ptr<float>();
-  return {first, first + plain.numel()};
-}
-
 class TorchNetwork final : public Network {
  public:
   TorchNetwork(Graph graph, const Weights& weights)
