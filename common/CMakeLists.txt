@@ -31,8 +31,9 @@ sonofold_library(bundle
   SOURCES bundle/bundle.cc bundle/graph_proto.cc bundle/site_calibration.cc
   DEPS model_proto nn_graph sha256)
 sonofold_library(imaging
-  SOURCES imaging/codec.cc imaging/colour.cc imaging/image_header.cc imaging/network_input.cc imaging/phantom.cc
-          imaging/scan_area.cc imaging/scope.cc
+  SOURCES imaging/codec.cc imaging/colour.cc imaging/fan.cc imaging/image_header.cc
+          imaging/network_input.cc imaging/phantom.cc imaging/scan_area.cc imaging/scope.cc
+          imaging/screen.cc imaging/seams.cc
   DEPS base opencv_core opencv_geometry opencv_imgcodecs opencv_imgproc PkgConfig::codecs
        ${TIFFXX_LIBRARY})
 sonofold_library(lesion

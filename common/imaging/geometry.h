@@ -4,6 +4,7 @@
 
 #include <opencv2/core/types.hpp>
 #include <optional>
+#include <vector>
 
 namespace sonofold {
 
@@ -36,6 +37,8 @@ struct ScanArea {
   cv::Rect box;
   double pixel_aspect = 1;  // A pixel's height over its width.
   std::optional<Spacing> spacing;
+  // The edge of a trapezoid, convex or sector scan. Empty if the tissue fills the box.
+  std::vector<cv::Point> fan;
 };
 
 // Says that the `source` part of an image was resampled onto the `network` part of an input.

@@ -1,134 +1,104 @@
 #include "common/imaging/scan_area.h"
 
 #include <algorithm>
-#include <array>
 #include <opencv2/imgproc.hpp>
-#include <span>
-#include <utility>
 
+#include "common/imaging/colour.h"
+#include "common/imaging/fan.h"
 #include "common/imaging/network_input.h"
+#include "common/imaging/screen.h"
+#include "common/imaging/seams.h"
 
 namespace sonofold {
 namespace {
 
-constexpr double kCompressionNoise = 2;  // Grey levels.
-constexpr double kInkContrast = 80;      // Text and marks differ from the frame by more than this.
-constexpr int kGridSide = 128;           // Tissue is first looked for in so many cells a side.
-constexpr double kMinViewShare = 0.5;    // A second view is about as large as the first.
-constexpr double kMinFrameShare = 0.03;  // Of a side. Less is the scan's own dark edge.
+constexpr int kMaxSide = 2048;  // A larger picture is searched at a reduced size.
+constexpr int kMinSideToSearch = 128;
+constexpr int kMaxCuts = 48;
 
-bool IsPlain(const cv::Mat& line) {
-  double darkest = 0;
-  double brightest = 0;
-  cv::minMaxIdx(line, &darkest, &brightest);
-  return brightest - darkest <= kCompressionNoise;
-}
+constexpr double kMaxDepthToWidth = 0.8;  // In a frame, which hides where black depths end.
 
-cv::Rect WithoutPlainBorder(const cv::Mat& grey) {
-  cv::Range rows(0, grey.rows);
-  while (!rows.empty() && IsPlain(grey.row(rows.start))) ++rows.start;
-  while (!rows.empty() && IsPlain(grey.row(rows.end - 1))) --rows.end;
-  if (rows.empty()) return {{}, grey.size()};
-  const cv::Mat band = grey.rowRange(rows);
-  cv::Range columns(0, grey.cols);
-  while (!columns.empty() && IsPlain(band.col(columns.start))) ++columns.start;
-  while (!columns.empty() && IsPlain(band.col(columns.end - 1))) --columns.end;
-  if (columns.empty()) return {{}, grey.size()};
-  return {columns.start, rows.start, columns.size(), rows.size()};
-}
+// Takes a screen apart, at its seams and round its patches of tissue, until each piece is one view.
+class Screen {
+ public:
+  explicit Screen(const cv::Mat1b& grey) : grey_(grey), ground_(FindGround(grey)) {}
 
-// A frame is one shade, and so the commonest. Every fourth row is enough to tell.
-int FrameShade(const cv::Mat& grey) {
-  std::array<int, 256> counts{};
-  for (int y = 0; y < grey.rows; y += 4) {
-    for (const uint8_t shade : std::span(grey.ptr(y), grey.cols)) ++counts[shade];
+  std::vector<cv::Rect> Views() {
+    Search({{}, grey_.size()}, /*framed=*/true);
+    for (cv::Rect& view : views_) view.height = DepthOf(view);
+    return views_;
   }
-  return static_cast<int>(std::ranges::max_element(counts) - counts.begin());
-}
 
-// Boxes well inside the large patches of speckle. Text has the frame's shade between its strokes,
-// and a title bar is flat.
-std::vector<cv::Rect> TissueCores(const cv::Mat& grey, const cv::Mat& contrast) {
-  const cv::Size grid = ShrinkToFit(grey.size(), kGridSide);
-  const cv::Mat varies = grey.colRange(1, grey.cols) != grey.colRange(0, grey.cols - 1);
-  cv::Mat tissue = (Resample(contrast > 0, grid) > 200) & (Resample(varies, grid) > 50);
-  cv::erode(tissue, tissue, cv::Mat(), {-1, -1}, 2);
+  const Ground& ground() const { return ground_; }
 
-  cv::Mat labels;
-  cv::Mat_<int> stats;
-  cv::Mat centres;
-  const int count = cv::connectedComponentsWithStats(tissue, labels, stats, centres);
-  std::vector<cv::Rect> cores;
-  for (int i = 1; i < count; ++i) {
-    if (stats(i, cv::CC_STAT_AREA) <
-        kMinViewShare * cv::norm(stats.col(cv::CC_STAT_AREA).rowRange(1, count), cv::NORM_INF)) {
-      continue;
+ private:
+  // Unless it may be `framed`, the piece is known to be all tissue.
+  void Search(cv::Rect piece, bool framed) {
+    piece = WithoutPlainBorder(grey_(piece)) + piece.tl();
+    if (std::min(piece.width, piece.height) < kMinViewSide) return;
+    const std::vector<cv::Rect> patches =
+        framed ? FindPatches(grey_(piece), ground_) : std::vector<cv::Rect>{{{}, piece.size()}};
+    for (cv::Rect patch : patches) {
+      patch += piece.tl();
+      const auto sides =
+          ++cuts_ < kMaxCuts ? SplitAtSeam(grey_(patch), ground_.noise) : std::nullopt;
+      const size_t before = views_.size();
+      if (sides) {
+        for (const cv::Rect side : *sides) Search(side + patch.tl(), /*framed=*/true);
+      }
+      if (views_.size() == before) views_.push_back(patch);
     }
-    const auto scaled = [&](int x, int y) {
-      return cv::Point(x * grey.cols / grid.width, y * grey.rows / grid.height);
-    };
-    const int left = stats(i, cv::CC_STAT_LEFT);
-    const int top = stats(i, cv::CC_STAT_TOP);
-    cores.emplace_back(scaled(left, top), scaled(left + stats(i, cv::CC_STAT_WIDTH),
-                                                 top + stats(i, cv::CC_STAT_HEIGHT)));
   }
-  return cores;
-}
 
-// Whether `line`, which lies beside `inner`, is still part of the scan. The frame begins at a plain
-// line, at ink on a bare ground, or where the echoes stop at once and only JPEG's ringing goes on.
-bool ContinuesScan(const cv::Mat& contrast, cv::Rect line, cv::Rect inner) {
-  if ((line & cv::Rect({}, contrast.size())) != line) return false;
-  const cv::Mat values = contrast(line).clone();
-  if (IsPlain(values)) return false;
-  const int ink = cv::countNonZero(values > kInkContrast);
-  const int faint = cv::countNonZero(values) - ink;
-  if (faint < 3 * ink && faint + ink < line.area() * 3 / 4) return false;
-  return cv::mean(contrast(inner))[0] < 3 * cv::mean(values)[0] + kCompressionNoise;
-}
-
-cv::Rect Grow(cv::Rect box, const cv::Mat& contrast) {
-  const auto widen = [&](cv::Rect edge, cv::Point step) {
-    for (; ContinuesScan(contrast, edge + step, edge); edge += step) box |= edge + step;
-  };
-  for (cv::Rect before; std::exchange(before, box) != box;) {
-    widen({box.x, box.y, box.width, 1}, {0, -1});
-    widen({box.x, box.y, 1, box.height}, {-1, 0});
-    widen({box.br().x - 1, box.y, 1, box.height}, {1, 0});
-    widen({box.x, box.br().y - 1, box.width, 1}, {0, 1});
+  // A scan whose echoes fade to black goes on below them, as far as the ground stays bare.
+  int DepthOf(cv::Rect view) const {
+    const auto row = [&](int y) { return grey_(cv::Rect(view.x, y, view.width, 1)); };
+    const cv::Mat1b last = grey_(cv::Rect(view.x, view.br().y - 6, view.width, 5));
+    if (MarkedShare(ContrastWith(ground_, last) > 2) > 0.5) return view.height;  // A plain edge.
+    int end = grey_.rows;
+    if (views_.size() > 1 || view.y > grey_.rows / 30)
+      end = std::min(end, view.y + cvRound(kMaxDepthToWidth * view.width));
+    for (const cv::Rect& other : views_) {
+      const bool below = other.y >= view.br().y && other.x < view.br().x && view.x < other.br().x;
+      if (below) end = std::min(end, other.y);
+    }
+    const double ink = ground_.shade + 60 + 4 * ground_.noise;
+    int bottom = view.br().y;
+    while (bottom < end && cv::norm(row(bottom), cv::NORM_INF) < ink) ++bottom;
+    return bottom - view.y;
   }
-  return box;
-}
 
-// Below a bare scan there is often only darkness and a caption, so the bottom shows no frame.
-bool IsFramed(const std::vector<cv::Rect>& views, cv::Size picture) {
-  if (views.size() != 1) return !views.empty();
-  return views[0].y > kMinFrameShare * picture.height ||
-         picture.width - views[0].width > kMinFrameShare * picture.width;
-}
+  const cv::Mat1b& grey_;
+  const Ground ground_;
+  std::vector<cv::Rect> views_;
+  int cuts_ = 0;
+};
 
 }  // namespace
 
-std::vector<cv::Rect> FindScanAreas(const cv::Mat& grey) {
-  const cv::Rect content = WithoutPlainBorder(grey);
-  if (std::min(content.width, content.height) < kGridSide) return {content};
-  const cv::Mat inside = grey(content);
-  cv::Mat contrast;
-  cv::absdiff(inside, FrameShade(inside), contrast);
-
-  const std::vector<cv::Rect> cores = TissueCores(inside, contrast);
-  if (!IsFramed(cores, inside.size())) return {content};
-  std::vector<cv::Rect> views;
-  for (const cv::Rect& core : cores) {
-    const cv::Rect view = Grow(core, contrast);
-    const auto same =
-        std::ranges::find_if(views, [&](cv::Rect other) { return !(view & other).empty(); });
-    same == views.end() ? views.emplace_back(view) : * same |= view;
+std::vector<ScanArea> FindScanAreas(const cv::Mat& grey) {
+  const cv::Size size = grey.size();
+  const int reduction = (std::max(size.width, size.height) + kMaxSide - 1) / kMaxSide;
+  std::vector<ScanArea> areas;
+  if (std::min(size.width, size.height) >= kMinSideToSearch) {
+    const cv::Mat1b reduced = reduction == 1 ? grey : Resample(grey, size / reduction);
+    const auto enlarged = [&](cv::Point at) {
+      return cv::Point(at.x * size.width / reduced.cols, at.y * size.height / reduced.rows);
+    };
+    Screen screen(reduced);
+    for (const cv::Rect& view : screen.Views()) {
+      ScanArea& area = areas.emplace_back(cv::Rect(enlarged(view.tl()), enlarged(view.br())));
+      for (const cv::Point corner : FindFan(reduced(view), screen.ground())) {
+        area.fan.push_back(enlarged(corner + view.tl()));
+      }
+    }
   }
-  if (!IsFramed(views, inside.size())) return {content};
-  for (cv::Rect& view : views) view += content.tl();
-  std::ranges::stable_sort(views, {}, &cv::Rect::x);
-  return views;
+  if (areas.empty()) {
+    const cv::Rect content = WithoutPlainBorder(grey);
+    return {{.box = content.empty() ? cv::Rect({}, size) : content}};
+  }
+  std::ranges::stable_sort(areas, {}, [](const ScanArea& area) { return area.box.x; });
+  return areas;
 }
 
 }  // namespace sonofold

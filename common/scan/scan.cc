@@ -34,8 +34,10 @@ Scan Complete(Scan scan, std::optional<Spacing> spacing) {
   if (spacing) scan.no_spacing_reason.clear();
   for (ScanArea& region : scan.regions) {
     if (spacing && !region.spacing) region = {region.box, spacing->y / spacing->x, spacing};
-    for (const cv::Rect& view : FindScanAreas(scan.grey(region.box))) {
-      scan.areas.emplace_back(region).box = view + region.box.tl();
+    for (const ScanArea& view : FindScanAreas(scan.grey(region.box))) {
+      ScanArea& area = scan.areas.emplace_back(region);
+      area.box = view.box + region.box.tl();
+      for (const cv::Point corner : view.fan) area.fan.push_back(corner + region.box.tl());
     }
   }
   if (scan.areas.empty()) {

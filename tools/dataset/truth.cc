@@ -4,6 +4,7 @@
 
 #include "common/base/files.h"
 #include "common/base/status.h"
+#include "common/imaging/fan.h"
 #include "common/imaging/network_input.h"
 
 namespace sonofold {
@@ -21,9 +22,10 @@ absl::StatusOr<MaskedScan> ReadMaskedScan(const Case& entry, double max_side) {
   if (!whole.out_of_scope.empty()) return Invalid(entry.image.string(), ": ", whole.out_of_scope);
   cv::Rect area;
   for (const ScanArea& view : whole.areas) area |= view.box;
+  const cv::Mat grey = WithFansFilled(whole.grey, whole.areas);
   const int square_height = cvRound(area.height * whole.areas[0].pixel_aspect);
   const cv::Size size = ShrinkToFit({area.width, std::max(1, square_height)}, max_side);
-  MaskedScan scan{Resample(whole.grey(area), size), Resample(mask(area), size) > 127};
+  MaskedScan scan{Resample(grey(area), size), Resample(mask(area), size) > 127};
   if (entry.label != Label::kNormal && !entry.LacksMask() && !cv::hasNonZero(scan.mask)) {
     return Invalid("the lesion is too small, or lies outside the scan");
   }
