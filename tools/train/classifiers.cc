@@ -14,6 +14,8 @@
 #include "tools/train/augment.h"
 #include "tools/train/bank.h"
 #include "tools/train/designs.h"
+#include "tools/train/recipe.h"
+#include "tools/train/validation.h"
 
 namespace sonofold {
 namespace {
@@ -70,21 +72,29 @@ float Target(const Example& example, double birads_share) {
   return static_cast<float>(std::lerp(label, suspicion, birads_share));
 }
 
-bool IsHeldOutLesion(const Example& example, const LesionMasks& masks, Share share) {
-  return !masks.truth.empty() && share.HoldsOut(example);
+std::vector<LesionMasks> ChooseAllMasks(const Examples& examples, std::vector<cv::Mat> outlines) {
+  outlines.resize(examples.all.size());
+  return std::ranges::to<std::vector>(
+      std::views::zip_transform(ChooseMasks, examples.all, outlines));
 }
 
-// A batch of one for each lesion that `share` holds out.
-std::vector<nn::Batch> HeldOutCrops(const Run& run, const std::vector<LesionMasks>& masks,
-                                    Share share) {
-  std::vector<nn::Batch> crops;
-  for (const auto& [example, mask] : std::views::zip(run.examples.all, masks)) {
-    if (!IsHeldOutLesion(example, mask, share)) continue;
+// The lesions that a network did not see.
+struct HeldOut {
+  std::vector<nn::Batch> crops;  // A batch of one for each.
+  std::vector<std::string> sources;
+};
+
+HeldOut HeldOutLesions(const Run& run, const Examples& examples,
+                       const std::vector<LesionMasks>& masks, Share share) {
+  HeldOut lesions;
+  for (const auto& [example, mask] : std::views::zip(examples.all, masks)) {
+    if (mask.truth.empty() || !share.HoldsOut(example)) continue;
     const cv::Mat crop = CropLargest({example.scan.grey, mask.outline}, CropStyleOf(run.recipe));
-    crops.push_back(
+    lesions.crops.push_back(
         {{crop.datastart, crop.dataend}, {example.label == Label::kMalignant ? 1.0F : 0.0F}});
+    lesions.sources.push_back(example.source);
   }
-  return crops;
+  return lesions;
 }
 
 void SampleCrop(const Run& run, const model::v1::Augmentation& how, const Example& example,
@@ -109,7 +119,6 @@ Job DiagnosisJob(const Run& run, const std::vector<LesionMasks>& masks, const st
           .graph = ClassifierGraph(run.recipe),
           .task = nn::Task::kDiagnose,
           .schedule = schedule,
-          .validation = HeldOutCrops(run, masks, share),
           .examples = share.TrainedOn(run.examples, schedule.source_repeats()),
           .sample = [&](int i, Random& random, nn::Batch& batch) {
             SampleCrop(run, schedule.augmentation(), run.examples.all[i], masks[i], random, batch);
@@ -118,20 +127,18 @@ Job DiagnosisJob(const Run& run, const std::vector<LesionMasks>& masks, const st
   return job;
 }
 
-// Scores the job's held-out lesions, and reports the AUC of all and of each source.
-std::vector<Scored> Validate(const Run& run, const std::vector<LesionMasks>& masks, const Job& job,
-                             Share share, const nn::Network& network, Progress& progress) {
+// Scores the lesions, and reports the AUC of all and of each source.
+std::vector<Scored> Validate(const std::string& title, const nn::Network& network,
+                             const HeldOut& lesions, Progress& progress) {
   std::vector<Scored> all;
   std::map<std::string, std::vector<Scored>> by_source;
-  for (const auto& [example, mask] : std::views::zip(run.examples.all, masks)) {
-    if (!IsHeldOutLesion(example, mask, share)) continue;
-    all.push_back({MalignancyLogit(network, job.validation[all.size()].inputs),
-                   example.label == Label::kMalignant});
-    by_source[example.source].push_back(all.back());
+  for (const auto& [crop, source] : std::views::zip(lesions.crops, lesions.sources)) {
+    all.push_back({MalignancyLogit(network, crop.inputs), crop.targets[0] == 1});
+    by_source[source].push_back(all.back());
   }
   if (!HasBothKinds(all)) return all;
   std::string line =
-      absl::StrFormat("%s: AUC %.4f on %d held-out lesions", job.name, Auc(all), all.size());
+      absl::StrFormat("%s: AUC %.4f on %d held-out lesions", title, Auc(all), all.size());
   for (const auto& [source, scores] : by_source) {
     if (by_source.size() == 1 || !HasBothKinds(scores)) continue;
     absl::StrAppendFormat(&line, "; %s %.4f on %d", source, Auc(scores), scores.size());
@@ -142,16 +149,19 @@ std::vector<Scored> Validate(const Run& run, const std::vector<LesionMasks>& mas
 
 // Trains the teacher of one member, and has it fill that member's bank.
 absl::StatusOr<Bank> TeachersBank(const Run& run, const std::vector<LesionMasks>& masks,
-                                  Share share, Progress& progress) {
+                                  Share share, const HeldOut& held_out, Progress& progress) {
   const model::v1::ClassifierRecipe& recipe = run.recipe.classifier();
-  const Job job = DiagnosisJob(run, masks, "diagnoser", recipe.teacher().schedule(), share);
-  ASSIGN_OR_RETURN(const TrainedTeacher teacher,
-                   TrainTeacher(run, recipe.teacher(), job, progress));
-  Validate(run, masks, job, share, *nn::MakeTeacherNetwork(teacher.network, job.graph.input),
-           progress);
-  return Bank::Fill(run, recipe.teacher(), teacher,
-                    DiagnosisJob(run, masks, "classifier-bank", recipe.member(), share), 1,
-                    progress);
+  const model::v1::TeacherRecipe teaching = TeacherOf(recipe, share.index);
+  Job job = DiagnosisJob(run, masks, "diagnoser", teaching.schedule(), share);
+  job.validation = held_out.crops;
+  ASSIGN_OR_RETURN(const TrainedTeacher teacher, TrainTeacher(run, teaching, job, progress));
+  const auto network = nn::MakeTeacherNetwork(teacher.network, job.graph.input);
+  Validate(job.name, *network, held_out, progress);
+  Validate(job.name + kOnOtherSplits, *network,
+           HeldOutLesions(run, run.unseen, ChooseAllMasks(run.unseen, {}), kNoOne), progress);
+  return Bank::Fill(run, teaching, teacher,
+                    DiagnosisJob(run, masks, "classifier-bank", recipe.member(), share),
+                    std::max(1, run.threads / recipe.members()), progress);
 }
 
 }  // namespace
@@ -168,9 +178,8 @@ absl::Status CheckCategories(const std::vector<Case>& cases) {
 absl::StatusOr<TrainedClassifiers> TrainClassifiers(const Run& run,
                                                     const std::vector<cv::Mat>& outlines) {
   const model::v1::ClassifierRecipe& recipe = run.recipe.classifier();
-  const std::vector<cv::Mat> none(outlines.size());
-  const auto masks = std::ranges::to<std::vector>(std::views::zip_transform(
-      ChooseMasks, run.examples.all, CropStyleOf(run.recipe).published() ? none : outlines));
+  const std::vector<LesionMasks> masks = ChooseAllMasks(
+      run.examples, CropStyleOf(run.recipe).published() ? std::vector<cv::Mat>() : outlines);
   const std::vector<int> wanted = run.Wanted("classifier", recipe.members());
 
   TrainedClassifiers trained{.graph = ClassifierGraph(run.recipe),
@@ -183,17 +192,19 @@ absl::StatusOr<TrainedClassifiers> TrainClassifiers(const Run& run,
     const Share share{wanted[turn],
                       recipe.members() > 1 ? recipe.members() : run.recipe.segmenter().folds()};
     Job job = DiagnosisJob(run, masks, "classifier", recipe.member(), share);
+    const HeldOut held_out = HeldOutLesions(run, run.examples, masks, share);
+    job.validation = held_out.crops;
     if (!run.inherited.classifiers.empty()) job.start = &run.inherited.classifiers[share.index];
     job.keep = run.Keeps("classifier");
     Bank bank;
     if (taught) {
-      ASSIGN_OR_RETURN(bank, TeachersBank(run, masks, share, progress));
+      ASSIGN_OR_RETURN(bank, TeachersBank(run, masks, share, held_out, progress));
       bank.Teach(run, share, job);
     }
     nn::Weights& weights = trained.weights[share.index];
     ASSIGN_OR_RETURN(weights, Train(run, job, progress));
     logits[turn] =
-        Validate(run, masks, job, share, *nn::MakeTorchNetwork(job.graph, weights), progress);
+        Validate(job.name, *nn::MakeTorchNetwork(job.graph, weights), held_out, progress);
     return absl::OkStatus();
   }));
   for (const std::vector<Scored>& held_out : logits) {

@@ -56,16 +56,19 @@ absl::StatusOr<TrainedFolds> TrainStage(const Run& run, const model::v1::SharedS
   const bool taught = run.recipe.segmenter().has_teacher();
   Progress progress(stage.name(), std::ssize(wanted) * schedule.steps());
   RETURN_IF_ERROR(ParallelFor(static_cast<int>(wanted.size()), run.threads, [&](int turn) {
-    const Share share{wanted[turn], stage.networks()};
-    Job job = FoldJob(run, absl::StrCat(stage.name(), "-", share.index), schedule, share);
-    if (!starts.empty()) job.start = &starts[share.index % starts.size()];
+    const int index = wanted[turn];
+    // A student can hold out only what its teacher did.
+    const Share share =
+        taught && stage.name() != "fold" ? TeachersShare(run) : Share{index, stage.networks()};
+    Job job = FoldJob(run, absl::StrCat(stage.name(), "-", index), schedule, share);
+    if (!starts.empty()) job.start = &starts[index % starts.size()];
     job.keep = run.Keeps("fold");
     if (bank) bank->Teach(run, share, job);
-    ASSIGN_OR_RETURN(trained.weights[share.index], Train(run, job, progress));
-    const bool honest = !taught || (share.index == 0 && stage.name() == "fold");
-    ValidateFold(run, job.name + (honest ? "" : kSeenByTeacher),
-                 *nn::MakeTorchNetwork(job.graph, trained.weights[share.index]), schedule.side(),
-                 share, trained.outlines, progress);
+    ASSIGN_OR_RETURN(trained.weights[index], Train(run, job, progress));
+    std::vector<cv::Mat> unused(trained.outlines.size());
+    ValidateFold(run, job.name + (taught && share.index > 0 ? kSeenByTeacher : ""),
+                 *nn::MakeTorchNetwork(job.graph, trained.weights[index]), schedule.side(),
+                 run.examples, share, share.index == index ? trained.outlines : unused, progress);
     return absl::OkStatus();
   }));
   Validation all;
@@ -79,6 +82,8 @@ absl::StatusOr<TrainedFolds> TrainStage(const Run& run, const model::v1::SharedS
 }
 
 }  // namespace
+
+Share TeachersShare(const Run& run) { return {0, run.recipe.segmenter().folds()}; }
 
 Transform WholeView(const Run& run, const cv::Mat& grey, int side) {
   return FitToSquare({{{}, grey.size()}}, side, run.recipe.segmenter().max_stretch());
@@ -107,9 +112,10 @@ Job FoldJob(const Run& run, std::string name, const model::v1::Schedule& schedul
 }
 
 void ValidateFold(const Run& run, const std::string& title, const nn::Network& network, int side,
-                  Share share, std::vector<cv::Mat>& outlines, Progress& progress) {
+                  const Examples& examples, Share share, std::vector<cv::Mat>& outlines,
+                  Progress& progress) {
   Validation validation;
-  for (auto&& [example, outline] : std::views::zip(run.examples.all, outlines)) {
+  for (auto&& [example, outline] : std::views::zip(examples.all, outlines)) {
     if (!share.HoldsOut(example)) continue;
     outline = Outline(run, network, side, example.scan.grey);
     validation.Add(example, example.scan.mask, outline);

@@ -18,6 +18,9 @@ struct TrainedFolds {
   double dice = 0;  // Their mean, over the lesions that no network or teacher of theirs saw.
 };
 
+// The outlining teacher holds out the patients that fold 0 does.
+Share TeachersShare(const Run& run);
+
 // Where a whole scan goes in an input of `side`.
 Transform WholeView(const Run& run, const cv::Mat& grey, int side);
 
@@ -27,7 +30,8 @@ Job FoldJob(const Run& run, std::string name, const model::v1::Schedule& schedul
 // Has a network whose input has that `side` outline the examples that `share` holds out, into
 // `outlines`, and reports how well.
 void ValidateFold(const Run& run, const std::string& title, const nn::Network& network, int side,
-                  Share share, std::vector<cv::Mat>& outlines, Progress& progress);
+                  const Examples& examples, Share share, std::vector<cv::Mat>& outlines,
+                  Progress& progress);
 
 // Whether any fold, or any network that starts from one, is to be trained.
 bool TrainsFolds(const Run& run);

@@ -76,7 +76,8 @@ void CutToFan(MaskedScan& scan, Random& random) {
       outside(row, column) = seen ? 0 : 255;
     }
   }
-  scan.grey.setTo(0, outside);
+  // The services fill the corners of a fan that they recognise, and leave any other's black.
+  scan.grey.setTo(random.Chance(0.5) ? cv::mean(scan.grey, ~outside) : cv::Scalar(), outside);
   scan.mask.setTo(0, outside);
 }
 

@@ -22,6 +22,7 @@ namespace sonofold {
 struct Run {
   model::v1::Recipe recipe;
   Examples examples;
+  Examples unseen;  // Of other splits, on which the teachers are measured. Mostly there are none.
   nn::Weights pretrained;          // Empty for a random start.
   std::filesystem::path teachers;  // The folder of the teachers' published weights.
   Bundle parent;                   // That training starts from, if any.
@@ -49,7 +50,8 @@ struct Share {
   std::vector<int> TrainedOn(const Examples& examples, int repeats) const;
 };
 
-inline constexpr Share kEveryone{.index = -1};
+inline constexpr Share kEveryone{.index = -1};  // Is trained on.
+inline constexpr Share kNoOne;
 
 struct Job {
   std::string name;

@@ -13,7 +13,6 @@
 int main(int argc, char** argv) {
   // Every step frees and allocates the same large tensors. Keeping them saves the page faults.
   mallopt(M_MMAP_MAX, 0);
-  mallopt(M_ARENA_MAX, 1);
   mallopt(M_TRIM_THRESHOLD, INT_MAX);
   cv::setNumThreads(0);
 
@@ -45,10 +44,16 @@ int main(int argc, char** argv) {
   command.Range("--threads", 1, 1024);
   command.Flag("--only", &options.only,
                "Train and validate just these, such as fold-0,classifier-0, and write no bundle");
+  command.Flag("--measure-teachers", &options.measure_teachers,
+               "Also report each teacher's accuracy on the splits that are not trained on");
   command.Examples(
       "  sonofold train --manifest data.csv --pretrained model.safetensors --teachers hub --out "
       "bundle\n"
       "  sonofold train --manifest data/manifest.csv --recipe idea.txtpb --only fold-0 --out idea");
-  command.OnRun([&] { return sonofold::TrainBundle(options); });
+  command.OnRun([&] {
+    // Beside a GPU the threads allocate too often to share one arena.
+    if (options.device == "cpu") mallopt(M_ARENA_MAX, 1);
+    return sonofold::TrainBundle(options);
+  });
   return command.Main(argc, argv);
 }

@@ -9,6 +9,7 @@
 #include "common/imaging/network_input.h"
 #include "tools/train/folds.h"
 #include "tools/train/point_networks.h"
+#include "tools/train/validation.h"
 
 namespace sonofold {
 namespace {
@@ -78,7 +79,7 @@ absl::StatusOr<std::optional<TrainedTeacher>> TrainOutliner(const Run& run) {
       !(TrainsFolds(run) || trains_points || std::ranges::contains(run.only, "outliner-0"))) {
     return std::nullopt;
   }
-  const Share share{0, segmenter.folds()};
+  const Share share = TeachersShare(run);
   const Job job = OutlinerJob(run, share);
   Progress progress("the outlining teacher", job.schedule.steps());
   ASSIGN_OR_RETURN(TrainedTeacher teacher, TrainTeacher(run, segmenter.teacher(), job, progress));
@@ -87,12 +88,15 @@ absl::StatusOr<std::optional<TrainedTeacher>> TrainOutliner(const Run& run) {
     return nn::MakeTeacherNetwork(teacher.network, {channels, side, side});
   };
   const int side = segmenter.fold().side();
-  std::vector<cv::Mat> outlines(run.examples.all.size());
-  ValidateFold(run, job.name, *network(1, side), side, share, outlines, progress);
-  if (run.recipe.has_point_network()) {
-    ValidatePointNetwork(run, job.name, network(2, run.recipe.point_network().member().side()),
-                         share, outlines, progress);
-  }
+  const auto validate = [&](const std::string& title, const Examples& examples, Share held_out) {
+    std::vector<cv::Mat> outlines(examples.all.size());
+    ValidateFold(run, title, *network(1, side), side, examples, held_out, outlines, progress);
+    if (!run.recipe.has_point_network()) return;
+    ValidatePointNetwork(run, title, network(2, run.recipe.point_network().member().side()),
+                         examples, held_out, outlines, progress);
+  };
+  validate(job.name, run.examples, share);
+  validate(job.name + kOnOtherSplits, run.unseen, kNoOne);
   return teacher;
 }
 

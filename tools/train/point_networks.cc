@@ -42,15 +42,15 @@ Job PointJob(const Run& run, std::string name, const model::v1::Schedule& schedu
 }
 
 void ValidatePointNetwork(const Run& run, const std::string& title,
-                          std::unique_ptr<nn::Network> network, Share share,
-                          const std::vector<cv::Mat>& outlines, Progress& progress) {
+                          std::unique_ptr<nn::Network> network, const Examples& examples,
+                          Share share, const std::vector<cv::Mat>& outlines, Progress& progress) {
   Networks members;
   members.push_back(std::move(network));
   const Lens lens = LensOf(run);
   Random random(run.seed, "clicks");
   Validation clicked;
   Validation redrawn;
-  for (const auto& [example, outline] : std::views::zip(run.examples.all, outlines)) {
+  for (const auto& [example, outline] : std::views::zip(examples.all, outlines)) {
     if (!share.HoldsOut(example) || example.model_labelled) continue;
     const cv::Mat& grey = example.scan.grey;
     const ScanArea area{{{}, grey.size()}};
@@ -110,8 +110,8 @@ absl::StatusOr<TrainedPointNetworks> TrainPointNetworks(
     if (!inherited.empty()) job.start = &inherited[share.index];
     ASSIGN_OR_RETURN(trained.weights[share.index], Train(run, job, progress));
     ValidatePointNetwork(run, job.name + (bank && share.index > 0 ? kSeenByTeacher : ""),
-                         nn::MakeTorchNetwork(job.graph, trained.weights[share.index]), share,
-                         folds.outlines, progress);
+                         nn::MakeTorchNetwork(job.graph, trained.weights[share.index]),
+                         run.examples, share, folds.outlines, progress);
     return absl::OkStatus();
   }));
   return trained;

@@ -203,6 +203,14 @@ std::vector<pb::SharedStage> SegmenterStages(const pb::SegmenterRecipe& segmente
   return stages;
 }
 
+pb::TeacherRecipe TeacherOf(const pb::ClassifierRecipe& classifier, int member) {
+  pb::TeacherRecipe teacher = classifier.teacher();
+  if (member % 2 == 1 && !classifier.odd_teachers_pretrained().empty()) {
+    teacher.set_pretrained(classifier.odd_teachers_pretrained());
+  }
+  return teacher;
+}
+
 int VoterCount(const pb::SegmenterRecipe& segmenter) {
   return segmenter.networks() > 0 ? segmenter.networks() : segmenter.folds();
 }

@@ -23,4 +23,6 @@ int VoterCount(const model::v1::SegmenterRecipe& segmenter);
 // A recipe or a part of one, as text on one line.
 std::string RecipeText(const google::protobuf::Message& settings);
 
+model::v1::TeacherRecipe TeacherOf(const model::v1::ClassifierRecipe& classifier, int member);
+
 }  // namespace sonofold

@@ -7,6 +7,7 @@
 
 #include "absl/strings/strip.h"
 #include "common/base/files.h"
+#include "common/base/parallel.h"
 #include "common/base/status.h"
 #include "common/bundle/bundle.h"
 #include "common/bundle/graph_proto.h"
@@ -54,8 +55,7 @@ absl::Status CheckNames(const pb::Recipe& recipe, std::vector<std::string> names
   return names.empty() ? absl::OkStatus() : Invalid("--only: the recipe has no network ", names[0]);
 }
 
-// The rows of all the manifests that are for training.
-absl::StatusOr<std::vector<Case>> ReadTrainingCases(const TrainOptions& options) {
+absl::StatusOr<std::vector<Case>> ReadCases(const TrainOptions& options) {
   ASSIGN_OR_RETURN(std::vector<Case> cases, ReadManifest(options.manifest, Masks::kOptional));
   for (const std::filesystem::path& path : options.more_manifests) {
     ASSIGN_OR_RETURN(const std::vector<Case> more, ReadManifest(path, Masks::kOptional));
@@ -67,8 +67,15 @@ absl::StatusOr<std::vector<Case>> ReadTrainingCases(const TrainOptions& options)
     }
     cases.append_range(more);
   }
-  std::erase_if(cases, std::not_fn(&Case::IsForTraining));
   return cases;
+}
+
+absl::StatusOr<Examples> LoadOtherSplits(std::vector<Case> cases, int threads) {
+  std::erase_if(cases,
+                [](const Case& entry) { return entry.IsForTraining() || entry.LacksMask(); });
+  PatientFolds one_fold;
+  for (const Case& entry : cases) one_fold[entry.patient] = 0;
+  return LoadExamples(cases, std::move(one_fold), threads);
 }
 
 absl::Status CheckTeachers(const Run& run) {
@@ -76,11 +83,14 @@ absl::Status CheckTeachers(const Run& run) {
   if (recipe.segmenter().has_teacher() && !(run.Keeps("fold") && run.Keeps("point"))) {
     RETURN_IF_ERROR(StartTeacher(run, recipe.segmenter().teacher(), nn::Task::kOutline).status());
   }
-  if (!recipe.classifier().has_teacher() || run.Keeps("classifier") ||
-      run.Wanted("classifier", recipe.classifier().members()).empty()) {
-    return absl::OkStatus();
+  if (!recipe.classifier().has_teacher() || run.Keeps("classifier")) return absl::OkStatus();
+  std::set<std::string> checked;
+  for (const int member : run.Wanted("classifier", recipe.classifier().members())) {
+    const pb::TeacherRecipe teacher = TeacherOf(recipe.classifier(), member);
+    if (!checked.insert(teacher.pretrained()).second) continue;
+    RETURN_IF_ERROR(StartTeacher(run, teacher, nn::Task::kDiagnose).status());
   }
-  return StartTeacher(run, recipe.classifier().teacher(), nn::Task::kDiagnose).status();
+  return absl::OkStatus();
 }
 
 // Does all that can fail quickly before anything that takes long.
@@ -100,7 +110,9 @@ absl::StatusOr<Run> Prepare(const TrainOptions& options) {
   RETURN_IF_ERROR(CheckBundleDestination(options.out));
   ASSIGN_OR_RETURN(run.recipe, ReadRecipe(options.recipe, options.amendments));
   RETURN_IF_ERROR(CheckNames(run.recipe, run.only));
-  ASSIGN_OR_RETURN(const std::vector<Case> cases, ReadTrainingCases(options));
+  ASSIGN_OR_RETURN(const std::vector<Case> listed, ReadCases(options));
+  const auto cases =
+      listed | std::views::filter(&Case::IsForTraining) | std::ranges::to<std::vector>();
   ASSIGN_OR_RETURN(run.pretrained, ReadPretrained(run.recipe, options.pretrained));
   RETURN_IF_ERROR(CheckTeachers(run));
   PatientFolds folds;
@@ -117,6 +129,9 @@ absl::StatusOr<Run> Prepare(const TrainOptions& options) {
   for (const Label label : {Label::kBenign, Label::kMalignant}) {
     if (std::ranges::contains(run.examples.all, label, &Example::label)) continue;
     return Invalid("the train split needs both benign and malignant images");
+  }
+  if (options.measure_teachers) {
+    ASSIGN_OR_RETURN(run.unseen, LoadOtherSplits(listed, run.threads));
   }
   RETURN_IF_ERROR(MakeFolder(run.checkpoints));
   return run;
@@ -201,11 +216,19 @@ absl::Status TrainBundle(const TrainOptions& options) {
   ASSIGN_OR_RETURN(const std::optional<TrainedTeacher> teacher, TrainOutliner(run));
   if (teacher) RETURN_IF_ERROR(DrawMissingMasks(AsFolds(run, *teacher), run));
   ASSIGN_OR_RETURN(const TrainedFolds folds, TrainFolds(run, teacher));
-  ASSIGN_OR_RETURN(const TrainedPointNetworks points, TrainPointNetworks(run, folds, teacher));
   if (const Networks voters = Voters(folds); !teacher && !voters.empty()) {
     RETURN_IF_ERROR(DrawMissingMasks(voters, run));
   }
-  ASSIGN_OR_RETURN(const TrainedClassifiers classifiers, TrainClassifiers(run, folds.outlines));
+  TrainedPointNetworks points;
+  TrainedClassifiers classifiers;
+  RETURN_IF_ERROR(ParallelFor(2, run.threads, [&](int part) {
+    if (part == 0) {
+      ASSIGN_OR_RETURN(points, TrainPointNetworks(run, folds, teacher));
+    } else {
+      ASSIGN_OR_RETURN(classifiers, TrainClassifiers(run, folds.outlines));
+    }
+    return absl::OkStatus();
+  }));
   if (!run.only.empty()) return absl::OkStatus();
   if (!HasBothKinds(classifiers.logits)) {
     return Invalid("the held-out patients need both benign and malignant lesions");

@@ -25,6 +25,7 @@ struct TrainOptions {
   int seed = 1;
   int threads = 1;                // Networks trained side by side. It does not change the result.
   std::vector<std::string> only;  // Train and validate just these networks, and write no bundle.
+  bool measure_teachers = false;  // On the other splits too.
 };
 
 absl::Status TrainBundle(const TrainOptions& options);

@@ -12,6 +12,7 @@ namespace sonofold {
 
 // Follows the name of a network whose held-out figures flatter it.
 inline constexpr const char* kSeenByTeacher = ", whose teacher saw these patients";
+inline constexpr const char* kOnOtherSplits = ", on the other splits";
 
 // How well held-out examples were outlined.
 class Validation {

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
+#include <future>
 #include <numeric>
 
 #include "absl/time/clock.h"
@@ -34,8 +36,9 @@ void TakeSnapshot(const Trainee& trainee, const FitOptions& options, TorchTensor
   }
   at::Tensor loss = at::zeros({}, device);
   for (const Batch& batch : options.validation) {
-    const at::Tensor input = InputBatch(batch.inputs, trainee.input, device);
-    loss += Loss(options, trainee.forward(weights, input, std::nullopt), batch);
+    const DeviceBatch there(batch, trainee.input, device);
+    const at::Tensor input = RealValues(there.bytes, at::kFloat);
+    loss += Loss(options, trainee.forward(weights, input, std::nullopt), there);
   }
   if (state.contains(kBestLoss) && (loss >= state[kBestLoss]).item<bool>()) return;
   state[kBestLoss] = loss;
@@ -62,8 +65,42 @@ absl::StatusOr<Weights> ResumeOr(Weights start, const std::filesystem::path& che
   return saved;
 }
 
+// The batches of each step in turn. A GPU learns from a batch much faster than a core varies its
+// images, so for a GPU the threads draw the batches ahead.
+class Feed {
+ public:
+  Feed(const Trainee& trainee, const FitOptions& options, int first_step)
+      : trainee_(trainee), options_(options), next_(first_step * options.batches_per_step) {}
+
+  std::vector<std::future<DeviceBatch>> NextStep() {
+    const at::Device device(options_.device);
+    const int count = options_.batches_per_step;
+    while (std::ssize(ahead_) < count + options_.threads && next_ < options_.steps * count) {
+      ahead_.push_back(std::async(device.is_cpu() ? std::launch::deferred : std::launch::async,
+                                  [=, this, number = next_++] {
+                                    UseOneThread();
+                                    return DeviceBatch(options_.batch(number), trainee_.input,
+                                                       device);
+                                  }));
+    }
+    std::vector<std::future<DeviceBatch>> batches(count);
+    for (std::future<DeviceBatch>& batch : batches) {
+      batch = std::move(ahead_.front());
+      ahead_.pop_front();
+    }
+    return batches;
+  }
+
+ private:
+  const Trainee& trainee_;
+  const FitOptions& options_;
+  int next_;
+  std::deque<std::future<DeviceBatch>> ahead_;
+};
+
 // Returns the mean loss of the step's batches.
 absl::StatusOr<float> TakeStep(const Trainee& trainee, const FitOptions& options, int step,
+                               std::vector<std::future<DeviceBatch>> batches,
                                Optimizer& optimizer) {
   const at::Device device(options.device);
   const int count = options.batches_per_step;
@@ -72,17 +109,20 @@ absl::StatusOr<float> TakeStep(const Trainee& trainee, const FitOptions& options
   std::vector<float> losses(count);
   const auto learn = [&](int i) {
     UseOneThread();
-    const Batch batch = options.batch(step * count + i);
-    const at::Tensor input =
-        InputBatch(batch.inputs, trainee.input, device).to(StepPrecision(device));
+    const DeviceBatch batch = batches[i].get();
+    const at::Tensor input = RealValues(batch.bytes, StepPrecision(device));
     const at::Generator dropout = at::detail::createCPUGenerator(step * count + i);
     const at::Tensor loss =
         Loss(options, trainee.forward(weights[i], input, dropout), batch) / count;
-    losses[i] = loss.item<float>();
     loss.backward();
+    losses[i] = loss.item<float>();  // It waits for the GPU, so the batch can then be freed.
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(count == 1 ? learn(0) : ParallelFor(count, options.threads, learn));
+  if (count > 1 && device.is_cpu()) {
+    RETURN_IF_ERROR(ParallelFor(count, options.threads, learn));
+  } else {
+    for (int i = 0; i < count; ++i) RETURN_IF_ERROR(learn(i));
+  }
   const float loss = std::reduce(losses.begin(), losses.end());
   if (!std::isfinite(loss)) {
     return Invalid("training diverged at step ", step, "; lower the learning rate");
@@ -111,15 +151,17 @@ absl::StatusOr<int> StepsDone(const std::filesystem::path& checkpoint) {
 
 absl::StatusOr<Weights> Fit(const Trainee& trainee, const Weights& start,
                             const FitOptions& options) {
-  UseOneThread();
-  const at::Device device(options.device);
+  const at::Device device = UseDevice(options.device);
   ASSIGN_OR_RETURN(const Weights resumed, ResumeOr(start, options.checkpoint));
   TorchTensors state = ToTorch(resumed, device);
   Optimizer optimizer(trainee, options, state);
 
   absl::Time saved = absl::Now();
-  for (int step = state.at(kStep).item<int>(); step < options.steps; ++step) {
-    ASSIGN_OR_RETURN(const float loss, TakeStep(trainee, options, step, optimizer));
+  const int first = state.at(kStep).item<int>();
+  Feed feed(trainee, options, first);
+  for (int step = first; step < options.steps; ++step) {
+    ASSIGN_OR_RETURN(const float loss,
+                     TakeStep(trainee, options, step, feed.NextStep(), optimizer));
     const auto snapshots_by = [&](int64_t done) {
       return done * options.snapshots / options.steps;
     };

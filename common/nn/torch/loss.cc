@@ -3,7 +3,6 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/binary_cross_entropy_with_logits.h>
 #include <ATen/ops/cosine_similarity.h>
-#include <ATen/ops/tensor.h>
 
 #include <cmath>
 
@@ -43,12 +42,18 @@ at::Tensor DiceLoss(const FitOptions& options, const at::Tensor& found, const at
 
 }  // namespace
 
-at::Tensor Loss(const FitOptions& options, const Outputs& outputs, const Batch& batch) {
-  const int64_t count = outputs.logits.size(0);
+DeviceBatch::DeviceBatch(const Batch& batch, const Shape& input, at::Device device)
+    : bytes(InputBytes(batch.inputs, input, device)) {
   const auto rows = [&](const std::vector<float>& values) {
-    return at::tensor(values).to(outputs.logits.device()).view({count, -1});
+    return values.empty() ? at::Tensor() : CopyTo(device, values).view({bytes.size(0), -1});
   };
-  const at::Tensor truth = rows(batch.targets);
+  targets = rows(batch.targets);
+  logits = rows(batch.logits);
+  features = rows(batch.features);
+}
+
+at::Tensor Loss(const FitOptions& options, const Outputs& outputs, const DeviceBatch& batch) {
+  const at::Tensor& truth = batch.targets;
   const bool outlines = options.task == Task::kOutline;
   const at::Tensor logits = outlines ? Enlarged(outputs.logits.to(at::kFloat), truth.size(1))
                                      : outputs.logits.to(at::kFloat).flatten(1).mean(1, true);
@@ -58,15 +63,15 @@ at::Tensor Loss(const FitOptions& options, const Outputs& outputs, const Batch& 
     loss = options.entropy_weight * loss +
            options.dice_weight * DiceLoss(options, logits.sigmoid(), truth);
   }
-  if (batch.logits.empty()) return loss;
+  if (!batch.logits.defined()) return loss;
 
   const at::Tensor soft = kTemperature * kTemperature *
                           at::binary_cross_entropy_with_logits(
-                              logits / kTemperature, (rows(batch.logits) / kTemperature).sigmoid());
+                              logits / kTemperature, (batch.logits / kTemperature).sigmoid());
   loss = outlines ? loss + soft : soft;  // A label says nothing of a blend of two lesions.
   if (options.feature_weight == 0) return loss;
   const at::Tensor guess = outputs.features.to(at::kFloat).permute({0, 2, 3, 1});
-  const at::Tensor likeness = at::cosine_similarity(guess, rows(batch.features).view_as(guess), 3);
+  const at::Tensor likeness = at::cosine_similarity(guess, batch.features.view_as(guess), 3);
   return loss + options.feature_weight * (1 - likeness.mean());
 }
 

@@ -13,6 +13,8 @@
 #include <ATen/ops/reflection_pad2d.h>
 #include <ATen/ops/upsample_bilinear2d.h>
 #include <ATen/ops/upsample_nearest2d.h>
+#include <c10/core/AutogradState.h>
+#include <c10/core/impl/VirtualGuardImpl.h>
 
 #include "common/nn/torch/depthwise.h"
 
@@ -91,15 +93,23 @@ std::vector<float> Flatten(const at::Tensor& tensor) {
   return {first, first + plain.numel()};
 }
 
+at::Tensor CopyTo(at::Device device, std::span<const float> values) {
+  return View(values.data(), std::ssize(values), at::kFloat)
+      .to(device, at::kFloat, /*non_blocking=*/false, /*copy=*/true);
+}
+
+at::Tensor InputBytes(std::span<const uint8_t> bytes, const Shape& shape, at::Device device) {
+  const int64_t count = std::ssize(bytes) / shape.size();
+  return View(bytes.data(), {count, shape.height, shape.width, shape.channels}, at::kByte)
+      .to(device, at::kByte, /*non_blocking=*/false, /*copy=*/true);
+}
+
 at::Tensor RealValues(const at::Tensor& bytes, at::ScalarType precision) {
   return bytes.to(precision).sub_(kInputZero).mul_(kInputScale).permute({0, 3, 1, 2});
 }
 
 at::Tensor InputBatch(std::span<const uint8_t> bytes, const Shape& shape, at::Device device) {
-  const int64_t count = std::ssize(bytes) / shape.size();
-  const at::Tensor view =
-      View(bytes.data(), {count, shape.height, shape.width, shape.channels}, at::kByte);
-  return RealValues(view.to(device), at::kFloat);
+  return RealValues(InputBytes(bytes, shape, device), at::kFloat);
 }
 
 at::Tensor Convolve(const std::string& name, const Conv& conv, const TorchTensors& tensors,
@@ -148,6 +158,18 @@ std::vector<at::Tensor> Forward(const Graph& graph, const TorchTensors& tensors,
 
 void UseOneThread() {
   if (at::get_num_threads() != 1) at::set_num_threads(1);
+}
+
+at::Device UseDevice(const std::string& device) {
+  UseOneThread();
+  const at::Device chosen(device);
+  if (chosen.is_cpu()) return chosen;
+  // Otherwise one thread would launch every network's backward pass.
+  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
+  const c10::impl::VirtualGuardImpl runtime(chosen.type());
+  thread_local const c10::Stream stream = runtime.getNewStream(chosen);
+  runtime.exchangeStream(stream);
+  return chosen;
 }
 
 }  // namespace sonofold::nn

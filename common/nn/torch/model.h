@@ -26,10 +26,16 @@ Weights FromTorch(const TorchTensors& tensors);
 // The values of an fp32 tensor, row-major.
 std::vector<float> Flatten(const at::Tensor& tensor);
 
-// A batch of bytes, channels last, as real numbers.
+// The opposite, in one dimension.
+at::Tensor CopyTo(at::Device device, std::span<const float> values);
+
+// Whole input images, back to back, as a batch of bytes, channels last.
+at::Tensor InputBytes(std::span<const uint8_t> bytes, const Shape& shape, at::Device device);
+
+// Such a batch as real numbers.
 at::Tensor RealValues(const at::Tensor& bytes, at::ScalarType precision);
 
-// Turns whole input images, back to back, into a batch of real numbers.
+// Both at once, in fp32.
 at::Tensor InputBatch(std::span<const uint8_t> bytes, const Shape& shape, at::Device device);
 
 // The convolution `name` on `x`, up to its bias or batch norm. It trains as in Forward.
@@ -50,5 +56,9 @@ std::vector<at::Tensor> Forward(const Graph& graph, const TorchTensors& tensors,
 
 // Keeps LibTorch's work on the calling thread.
 void UseOneThread();
+
+// Does that, and gives the thread a stream of its own on `device`, so that networks that train side
+// by side do not wait for each other. A tensor goes to another thread only once it is computed.
+at::Device UseDevice(const std::string& device);
 
 }  // namespace sonofold::nn

@@ -20,7 +20,8 @@ namespace {
 
 constexpr int kInputChannels = 2;
 constexpr int kMerged = 128;  // The channels at which an outliner adds up its encoder's levels.
-constexpr size_t kImagesAtOnce = 8;
+constexpr int kImagesAtOnceOnCpu = 8;
+constexpr int kImagesAtOnceOnGpu = 32;
 
 struct HeadLayer {
   const char* name;
@@ -79,10 +80,10 @@ class TeacherNetwork final : public Network {
         side_(teacher.side),
         input_(input),
         device_(teacher.device),
-        tensors_(ToTorch(teacher.weights, device_)) {
+        tensors_(ToTorch(teacher.weights, UseDevice(device_))) {
     // Once, and not at every run.
     for (auto& [name, tensor] : tensors_) {
-      if (tensor.dim() == 2) tensor = tensor.to(StepPrecision(device_));
+      if (tensor.dim() == 2) tensor = tensor.to(StepPrecision(tensor.device()));
     }
   }
 
@@ -90,26 +91,28 @@ class TeacherNetwork final : public Network {
     return Flatten(Answer(input).logits);
   }
 
-  // In fp32, on the CPU.
+  // In fp32.
   Outputs Answer(std::span<const uint8_t> inputs) const {
-    UseOneThread();
+    const at::Device device = UseDevice(device_);
+    const at::Tensor batch = InputBatch(inputs, input_, device);
     const at::NoGradGuard no_gradients;
     std::vector<at::Tensor> logits;
     std::vector<at::Tensor> features;
-    for (const at::Tensor& part : InputBatch(inputs, input_, device_).split(kImagesAtOnce)) {
+    for (const at::Tensor& part :
+         batch.split(device.is_cpu() ? kImagesAtOnceOnCpu : kImagesAtOnceOnGpu)) {
       const Outputs outputs =
-          nn::Run(task_, side_, tensors_, part.to(StepPrecision(device_)), std::nullopt);
+          nn::Run(task_, side_, tensors_, part.to(StepPrecision(device)), std::nullopt);
       logits.push_back(outputs.logits);
       features.push_back(outputs.features);
     }
-    return {at::cat(logits).to(at::kCPU, at::kFloat), at::cat(features).to(at::kCPU, at::kFloat)};
+    return {at::cat(logits).to(at::kFloat), at::cat(features).to(at::kFloat)};
   }
 
  private:
   Task task_;
   int side_;
   Shape input_;
-  at::Device device_;
+  std::string device_;
   TorchTensors tensors_;
 };
 
@@ -166,8 +169,9 @@ Answerer MakeAnswerer(const Teacher& teacher, const Shape& input,
   const at::Tensor seen = network->Answer(typical).features.permute({0, 2, 3, 1}).flatten(0, 2);
   const at::Tensor mean = seen.mean(0);
   // The largest come last. An encoder that is narrower than the guess is padded with zeros.
-  const at::Tensor components = std::get<1>(at::linalg_eigh(seen.t().cov()));
-  const at::Tensor basis = at::constant_pad_nd(components, {kFeatureChannels - mean.size(0), 0});
+  const at::Tensor components = std::get<1>(at::linalg_eigh(seen.t().cov().cpu()));
+  const at::Tensor basis =
+      at::constant_pad_nd(components, {kFeatureChannels - mean.size(0), 0}).to(mean.device());
   return [=](Batch& batch) {
     const Outputs outputs = network->Answer(batch.inputs);
     const int64_t pixels = std::ssize(batch.targets) / outputs.logits.size(0);
