@@ -8,6 +8,7 @@
 #include "common/imaging/phantom.h"
 #include "common/nn/graph/safetensors.h"
 #include "tests/util/process.h"
+#include "tests/util/tiny_encoders.h"
 
 namespace sonofold {
 namespace {
@@ -118,6 +119,52 @@ TEST_F(TrainTest, LearnsAndIsRepeatableEvenAcrossAKill) {
   const Finished reseeded = RunToEnd(
       Sonofold("train", {"--out=c", "--checkpoints=a.checkpoints", "--seed=2", "--only=start-0"}));
   EXPECT_THAT(reseeded, AllOf(Exits(0, "start-0: Dice"), testing::Not(Exits(0, "resuming"))));
+}
+
+TEST_F(TrainTest, StudentsLearnFromTeachersAndFromScansWithoutMasks) {
+  scratch_.Write("taught", R"pb(
+    segmenter {
+      folds: 2
+      teacher {
+        pretrained: "tiny/convnext"
+        bank_size: 256
+        blend_chance: 0.1
+        feature_weight: 1
+        schedule { side: 64 steps: 80 batch: 4 learning_rate: 0.005 loss: LOSS_SQUARED_DICE }
+      }
+    }
+    classifier {
+      teacher {
+        pretrained: "tiny/convnext"
+        bank_size: 128
+        feature_weight: 1
+        schedule { side: 32 steps: 20 batch: 8 learning_rate: 0.01 }
+      }
+      member { steps: 20 }
+    })pb");
+  std::string bare = "image,patient,label\n";
+  for (uint32_t i = 100; i < 106; ++i) {
+    scratch_.Write(absl::StrCat(i, ".png"), EncodePng(DrawPhantom({i, {128, 100}, true}).image));
+    absl::StrAppend(&bare, i, ".png,p", i, ",malignant\n");
+  }
+  scratch_.Write("bare.csv", bare);
+  const auto train = [&](Words words) {
+    words.append_range(Words{"--amend=taught", "--more=bare.csv", "--teachers=hub"});
+    return RunToEnd(Sonofold("train", words));
+  };
+  EXPECT_THAT(train({"--out=a"}), Exits(1, "tiny/convnext/resolve/main/model.safetensors"));
+  scratch_.Write("hub/tiny/convnext/model.safetensors",
+                 nn::EncodeSafetensors(TinyEncoder::ConvNext(), nn::KernelPrecision::kSingle));
+  ASSERT_THAT(train({"--out=a"}), AllOf(Exits(0, "6 scans have model-labelled masks"),
+                                        Exits(0, "fold 0 alone; the teacher saw the rest")));
+  ASSERT_THAT(RunToEnd(Sonofold("evaluate", {"--bundle=a", "--studies=none", "--out=report"})),
+              Exits(0, ""));
+  EXPECT_GT(Measured("mean_dice"), 0.7);
+
+  ASSERT_THAT(train({"--out=b", "--from=a", "--keep=fold,point", "--seed=2"}), Exits(0, "Wrote b"));
+  EXPECT_EQ(scratch_.Read("b/fold-1.safetensors"), scratch_.Read("a/fold-1.safetensors"));
+  EXPECT_NE(scratch_.Read("b/classifier-1.safetensors"),
+            scratch_.Read("a/classifier-1.safetensors"));
 }
 
 TEST_F(TrainTest, FineTuningKeepsWhatHasNoStepsAndRemembersEveryPatient) {

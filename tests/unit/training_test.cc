@@ -76,6 +76,12 @@ TEST(Recipe, MistakesNameTheLineOrTheSetting) {
   EXPECT_THAT(with("width: 1", "width: 0.5"), IsInvalid("pretrained"));
 }
 
+TEST(Recipe, TheDistillingOneAlternatesItsTeachers) {
+  const auto classifier = ReadRecipe(ShippedPath("recipes/distil.txtpb")).value().classifier();
+  EXPECT_THAT(TeacherOf(classifier, 1).pretrained(), HasSubstr("dinov2"));
+  EXPECT_THAT(TeacherOf(classifier, 2).pretrained(), HasSubstr("convnext"));
+}
+
 TEST(CheckCategories, ReadsThemAsTablesSaveThemAndNamesAnUnknownOne) {
   const Scratch scratch;
   scratch.Write("a", "");
