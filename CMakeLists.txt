@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 4.4)
-project(sonofold VERSION 0.3.1 LANGUAGES C CXX)
+project(sonofold VERSION 0.4.0 LANGUAGES C CXX)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
   message(FATAL_ERROR "Sonofold needs GCC 16 or later. ./run build installs it.")
@@ -33,7 +33,7 @@ include(cmake/targets.cmake)
 set(shipped_folders models recipes services/web/page)
 file(GLOB dictionaries ${CMAKE_PREFIX_PATH}/share/dcmtk-*/dicom.dic
                        ${CMAKE_PREFIX_PATH}/share/dcmtk-*/private.dic)
-foreach(path ${shipped_folders} ${dictionaries})
+foreach(path ${shipped_folders} ${dictionaries} ${FFMPEG})
   cmake_path(ABSOLUTE_PATH path)
   cmake_path(GET path FILENAME name)
   file(CREATE_LINK ${path} ${PROJECT_BINARY_DIR}/${name} SYMBOLIC)

@@ -3,7 +3,7 @@
 name: sonofold
 
 x-service: &service
-  image: sonofold:0.3.1
+  image: sonofold:0.4.0
   pull_policy: never
   environment:
     SONOFOLD_LISTEN: 0.0.0.0:50051

@@ -25,6 +25,13 @@ dependencies:
   - openssl=3.6
   - libexif=0.6
   - libtiff=4.7
+  - libwebp-base=1.6
+  - libarchive=3.8.*=lgpl*
+  - zlib=1.3
+  - icu=78
+  # OpenCV 5.0 is not built for libjxl 0.12 or FFmpeg 9 yet.
+  - libjxl=0.11
+  - ffmpeg=8.1
   - nlohmann_json=3.12
   - cli11=2.7
   - gtest=1.18

@@ -13,5 +13,10 @@ find_package(prometheus-cpp 1.3 CONFIG REQUIRED)
 find_package(Protobuf 7.35 CONFIG REQUIRED)
 # 2.14 for the CPU. conda-forge's CUDA builds stop at 2.10.
 find_package(Torch 2.10 CONFIG REQUIRED)
-pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libturbojpeg>=3.2 libexif>=0.6 libtiff-4>=4.7)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libexif>=0.6 libjpeg>=3.2 libjxl>=0.11
+                  libtiff-4>=4.7 libwebp>=1.6)
+pkg_check_modules(icu REQUIRED IMPORTED_TARGET icu-uc>=78 icu-i18n>=78)
+find_package(LibArchive 3.8 REQUIRED)
+find_package(ZLIB 1.3 REQUIRED)
+find_program(FFMPEG ffmpeg REQUIRED)
 find_library(TIFFXX_LIBRARY tiffxx REQUIRED)

@@ -31,9 +31,9 @@ sonofold_library(bundle
   SOURCES bundle/bundle.cc bundle/graph_proto.cc bundle/site_calibration.cc
   DEPS model_proto nn_graph sha256)
 sonofold_library(imaging
-  SOURCES imaging/codec.cc imaging/colour.cc imaging/fan.cc imaging/image_header.cc
-          imaging/network_input.cc imaging/phantom.cc imaging/scan_area.cc imaging/scope.cc
-          imaging/screen.cc imaging/seams.cc
+  SOURCES imaging/codec.cc imaging/colour.cc imaging/fan.cc imaging/image_header.cc imaging/jpeg.cc
+          imaging/mask_image.cc imaging/network_input.cc imaging/phantom.cc imaging/scan_area.cc
+          imaging/scope.cc imaging/screen.cc imaging/seams.cc imaging/tiff.cc
   DEPS base opencv_core opencv_geometry opencv_imgcodecs opencv_imgproc PkgConfig::codecs
        ${TIFFXX_LIBRARY})
 sonofold_library(lesion
@@ -44,10 +44,13 @@ sonofold_library(lesion
 target_compile_options(lesion PRIVATE -O3)  # It has loops over pixels.
 
 sonofold_library(dicom
-  SOURCES dicom/frame_splitter.cc dicom/header.cc dicom/jpeg2000.cc dicom/palette.cc
-          dicom/pixels.cc dicom/regions.cc dicom/samples.cc dicom/subject.cc dicom/toolkit.cc
-  DEPS imaging DCMTK::dcmjpeg DCMTK::dcmjpls openjp2)
-sonofold_library(scan SOURCES scan/scan.cc DEPS dicom)
+  SOURCES dicom/anatomy.cc dicom/frame_splitter.cc dicom/header.cc dicom/identity.cc
+          dicom/inflater.cc dicom/jpeg2000.cc dicom/palette.cc dicom/pixels.cc dicom/regions.cc
+          dicom/samples.cc dicom/segmentation.cc dicom/subject.cc dicom/toolkit.cc
+  DEPS imaging DCMTK::dcmjpls openjp2 PkgConfig::icu ZLIB::ZLIB)
+sonofold_library(scan
+  SOURCES scan/clip_reader.cc scan/mask_file.cc scan/scan.cc scan/video.cc scan/views.cc scan/zip.cc
+  DEPS dicom LibArchive::LibArchive)
 sonofold_library(results
   SOURCES results/capture.cc results/origin.cc results/report.cc results/results.cc
           results/segmentation.cc
@@ -55,7 +58,7 @@ sonofold_library(results
 target_compile_definitions(results PRIVATE SONOFOLD_VERSION="${PROJECT_VERSION}")
 
 sonofold_library(http SOURCES serving/address.cc serving/http.cc DEPS base OpenSSL::SSL)
-target_compile_definitions(http PRIVATE CPPHTTPLIB_OPENSSL_SUPPORT)
+target_compile_definitions(http PRIVATE CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_LISTEN_BACKLOG=1024)
 target_compile_options(http PRIVATE -O0)  # Its time goes into copying and OpenSSL.
 sonofold_library(serving
   SOURCES serving/admission.cc serving/call.cc serving/dns.cc serving/health.cc serving/log.cc

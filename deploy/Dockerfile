@@ -1,6 +1,6 @@
 # From the repository's root:
-#   docker build -f deploy/Dockerfile -t sonofold:0.3.1 .
-#   docker build -f deploy/Dockerfile -t sonofold:0.3.1-cuda --build-arg DEVICE=cuda .
+#   docker build -f deploy/Dockerfile -t sonofold:0.4.0 .
+#   docker build -f deploy/Dockerfile -t sonofold:0.4.0-cuda --build-arg DEVICE=cuda .
 
 FROM debian:12-slim AS build
 RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates curl

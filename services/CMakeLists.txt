@@ -1,4 +1,5 @@
-sonofold_library(preprocessor SOURCES preprocess/preprocessor.cc DEPS bundle internal_proto lesion scan)
+sonofold_library(preprocessor SOURCES preprocess/preprocessor.cc
+  DEPS bundle internal_proto lesion scan serving)
 sonofold_library(fold SOURCES fold/fold.cc DEPS bundle internal_proto lesion serving)
 sonofold_library(aggregator SOURCES aggregator/aggregator.cc DEPS bundle internal_proto lesion)
 sonofold_library(classifier SOURCES classifier/classifier.cc
@@ -8,10 +9,10 @@ sonofold_library(gateway
           gateway/extras.cc gateway/fan_out.cc gateway/findings.cc gateway/gateway.cc
           gateway/level_sets.cc gateway/live.cc gateway/outliner.cc gateway/question.cc
           gateway/saliency.cc
-  DEPS api_grpc bundle internal_proto results serving)
+  DEPS api_grpc bundle internal_proto results scan serving)
 sonofold_library(api_client
   SOURCES gateway/clip_upload.cc gateway/remote_api.cc
-  DEPS api_grpc dicom serving)
+  DEPS api_grpc scan serving)
 sonofold_library(web SOURCES web/http_api.cc web/site.cc DEPS api_client)
 sonofold_library(embedded
   SOURCES embedded/embedded_server.cc
@@ -29,5 +30,5 @@ sonofold_program(sonofold-classifier
 sonofold_library(pacs
   SOURCES pacs/bridge_metrics.cc pacs/courier.cc pacs/listener.cc pacs/receiver.cc pacs/sender.cc
           pacs/spool.cc pacs/tls.cc
-  DEPS api_client DCMTK::dcmtls)
+  DEPS api_client DCMTK::dcmtls OpenSSL::SSL)
 sonofold_program(sonofold-pacs SOURCES pacs/main.cc DEPS pacs)

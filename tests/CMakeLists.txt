@@ -10,8 +10,8 @@ endfunction()
 sonofold_test(unit_tests
   SOURCES unit/base_test.cc unit/bundle_test.cc unit/codec_test.cc unit/depthwise_test.cc
           unit/engine_test.cc unit/gateway_test.cc unit/graph_test.cc unit/imaging_test.cc
-          unit/lesion_test.cc unit/manifest_test.cc unit/report_test.cc unit/scores_test.cc
-          unit/serving_test.cc unit/training_test.cc
+          unit/leak_test.cc unit/lesion_test.cc unit/manifest_test.cc unit/report_test.cc unit/scores_test.cc
+          unit/serving_test.cc unit/teacher_test.cc unit/training_test.cc
   DEPS cli torch train)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 
@@ -27,8 +27,8 @@ foreach(suite Accuracy Cli Cluster Demo Programs Serve Train)
 endforeach()
 set_tests_properties(end_to_end_Accuracy PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 
-foreach(suite input scope clips results pacs guide live failures security monitoring page
-              helm install export released)
+foreach(suite input awkward scope views clips results patients pacs guide live failures limits
+              security monitoring page helm install export released)
   add_test(NAME outside_${suite}
            COMMAND ${PROJECT_SOURCE_DIR}/.env-checks/bin/pytest -q -rs -p no:cacheprovider
                    ${CMAKE_CURRENT_SOURCE_DIR}/outside/test_${suite}.py)

@@ -16,9 +16,10 @@ sonofold_program(sonofold-bench-folds
 
 sonofold_library(cli
   SOURCES bench/bench.cc cli/analyze.cc cli/client.cc cli/dataset.cc cli/inputs.cc cli/inspect.cc
-          cli/outputs.cc cli/requests.cc cli/stream.cc evaluate/calibrate.cc evaluate/charts.cc
+          cli/outputs.cc cli/requests.cc cli/result_folder.cc cli/stream.cc
+          evaluate/calibrate.cc evaluate/charts.cc
           evaluate/descriptors.cc evaluate/evaluate.cc evaluate/evidence.cc evaluate/html.cc
           evaluate/report.cc evaluate/sheets.cc evaluate/studies.cc evaluate/trial.cc
-  DEPS api_client dataset embedded)
+  DEPS api_client dataset embedded utf8_range::utf8_validity)
 target_compile_options(cli PRIVATE -O0)  # The libraries do its work, and it compiles much faster.
 sonofold_program(sonofold SOURCES cli/main.cc DEPS cli)

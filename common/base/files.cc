@@ -1,10 +1,12 @@
 #include "common/base/files.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <fstream>
 
 #include "absl/strings/str_replace.h"
@@ -73,6 +75,20 @@ absl::Status MakeFolder(const fs::path& path) {
   std::error_code error;
   fs::create_directories(path, error);
   return absl::ErrnoToStatus(error.value(), path.string());
+}
+
+void KeepNewFilesPrivate() { umask(S_IRWXG | S_IRWXO); }
+
+absl::StatusOr<ScratchFolder> ScratchFolder::In(const fs::path& parent) {
+  std::string name = parent / ".sonofold-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) return absl::ErrnoToStatus(errno, parent.string());
+  ScratchFolder folder;
+  folder.path_ = {new fs::path(name), [](const fs::path* path) {
+                    std::error_code ignored;
+                    fs::remove_all(*path, ignored);
+                    delete path;
+                  }};
+  return folder;
 }
 
 fs::path ShippedPath(std::string_view name) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <limits>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -35,6 +36,20 @@ absl::Status WriteFile(const std::filesystem::path& path, std::string_view conte
 absl::Status Sync(const std::filesystem::path& path);
 
 absl::Status MakeFolder(const std::filesystem::path& path);
+
+// From now on, what this process creates is its user's alone to read.
+void KeepNewFilesPrivate();
+
+// A new folder for its user alone, which is removed with all that it holds.
+class ScratchFolder {
+ public:
+  static absl::StatusOr<ScratchFolder> In(const std::filesystem::path& parent);
+
+  const std::filesystem::path& path() const { return *path_; }
+
+ private:
+  std::shared_ptr<const std::filesystem::path> path_;
+};
 
 // A file that comes with Sonofold, such as "models/default" or "bin/sonofold-train". It is found
 // from the running program's own place, so the working folder does not matter.

@@ -5,7 +5,6 @@
 
 #include "absl/strings/ascii.h"
 #include "common/base/bytes.h"
-#include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/dicom/guarded_stream.h"
 #include "common/dicom/toolkit.h"
@@ -20,10 +19,11 @@ namespace {
 using std::string_view_literals::operator""sv;
 
 // In the order of preference: what loses nothing comes first.
-constexpr std::array<TransferSyntax, 15> kSyntaxes = {{
+constexpr auto kSyntaxes = std::to_array<TransferSyntax>({
     {UID_LittleEndianExplicitTransferSyntax, Codec::kNone},
     {UID_LittleEndianImplicitTransferSyntax, Codec::kNone},
     {UID_BigEndianExplicitTransferSyntax, Codec::kNone},
+    {UID_DeflatedExplicitVRLittleEndianTransferSyntax, Codec::kNone},
     {UID_RLELosslessTransferSyntax, Codec::kRle},
     {UID_JPEGProcess14SV1TransferSyntax, Codec::kJpegOther},
     {UID_JPEGProcess14TransferSyntax, Codec::kJpegOther},
@@ -31,12 +31,27 @@ constexpr std::array<TransferSyntax, 15> kSyntaxes = {{
     {UID_JPEG2000LosslessOnlyTransferSyntax, Codec::kJpeg2000},
     {UID_HighThroughputJPEG2000ImageCompressionLosslessOnlyTransferSyntax, Codec::kJpeg2000},
     {UID_HighThroughputJPEG2000RPCLImageCompressionLosslessOnlyTransferSyntax, Codec::kJpeg2000},
-    {UID_JPEGProcess1TransferSyntax, Codec::kJpegBaseline},
-    {UID_JPEGProcess2_4TransferSyntax, Codec::kJpegOther},
-    {UID_JPEGLSLossyTransferSyntax, Codec::kJpegLs},
-    {UID_JPEG2000TransferSyntax, Codec::kJpeg2000},
+    {UID_JPEGXLLosslessTransferSyntax, Codec::kJpegXl},
+    {UID_JPEGProcess1TransferSyntax, Codec::kJpegBaseline, true},
+    {UID_JPEGProcess2_4TransferSyntax, Codec::kJpegOther, true},
+    {UID_JPEGLSLossyTransferSyntax, Codec::kJpegLs, true},
+    {UID_JPEG2000TransferSyntax, Codec::kJpeg2000},  // These may be either.
     {UID_HighThroughputJPEG2000ImageCompressionTransferSyntax, Codec::kJpeg2000},
-}};
+    {UID_JPEGXLTransferSyntax, Codec::kJpegXl},
+    {UID_JPEGXLJPEGRecompressionTransferSyntax, Codec::kJpegXl, true},
+    {UID_MPEG2MainProfileAtMainLevelTransferSyntax, Codec::kVideo, true},
+    {UID_MPEG2MainProfileAtHighLevelTransferSyntax, Codec::kVideo, true},
+    {UID_MPEG4HighProfileLevel4_1TransferSyntax, Codec::kVideo, true},
+    {UID_MPEG4BDcompatibleHighProfileLevel4_1TransferSyntax, Codec::kVideo, true},
+    {UID_MPEG4HighProfileLevel4_2_For2DVideoTransferSyntax, Codec::kVideo, true},
+    {UID_HEVCMainProfileLevel5_1TransferSyntax, Codec::kVideo, true},
+    {UID_HEVCMain10ProfileLevel5_1TransferSyntax, Codec::kVideo, true},
+    {UID_FragmentableMPEG2MainProfileMainLevelTransferSyntax, Codec::kVideo, true},
+    {UID_FragmentableMPEG2MainProfileHighLevelTransferSyntax, Codec::kVideo, true},
+    {UID_FragmentableMPEG4HighProfileLevel4_1TransferSyntax, Codec::kVideo, true},
+    {UID_FragmentableMPEG4BDcompatibleHighProfileLevel4_1TransferSyntax, Codec::kVideo, true},
+    {UID_FragmentableMPEG4HighProfileLevel4_2_For2DVideoTransferSyntax, Codec::kVideo, true},
+});
 
 constexpr std::array kSopClasses = {UID_UltrasoundImageStorage,
                                     UID_UltrasoundMultiframeImageStorage,
@@ -72,7 +87,8 @@ absl::StatusOr<TransferSyntax> FindSyntax(DcmFileFormat& file) {
   const auto found = std::ranges::find(kSyntaxes, uid, &TransferSyntax::uid);
   if (found != kSyntaxes.end()) return *found;
   return Invalid("the DICOM file is encoded as ", DcmXfer(uid.c_str()).getXferName(),
-                 "; accepted are uncompressed, RLE, JPEG, JPEG-LS and JPEG 2000");
+                 "; accepted are uncompressed, RLE, JPEG, JPEG-LS, JPEG 2000, JPEG XL, MPEG-2, "
+                 "H.264 and HEVC");
 }
 
 // `element` is the tag, VR and length that DCMTK stopped after.
@@ -84,7 +100,7 @@ absl::Status LocatePixels(std::string_view element, Header& header) {
   const std::string_view length = element.substr(element.size() - 4);
   header.pixel_bytes = big_endian ? BigEndian(length) : LittleEndian(length);
   header.big_endian_words = big_endian && element.substr(4, 2) == "OW";
-  if ((header.pixel_bytes == DCM_UndefinedLength) == (header.syntax.codec == Codec::kNone)) {
+  if (header.pixel_bytes == DCM_UndefinedLength && header.syntax.codec == Codec::kNone) {
     return Invalid("the DICOM file's pixels are not stored as its transfer syntax says");
   }
   return absl::OkStatus();
@@ -112,9 +128,36 @@ absl::Status DescribePixels(Header& header) {
                        header.samples == 3 && header.size.width % 2 == 0 &&
                        header.pixel_bytes < header.frames * header.frame_bytes();
   const size_t stored = header.pixel_bytes / header.frame_bytes();
-  if (std::cmp_equal(stored, header.frames)) return absl::OkStatus();
+  // Room for twice as many points to a wrong size or depth, and not to a wrong count.
+  header.surplus_frames = std::cmp_greater(stored, header.frames) &&
+                          std::cmp_less(stored, 2 * header.frames) &&
+                          header.pixel_bytes % header.frame_bytes() <= 1;
+  if (std::cmp_equal(stored, header.frames) || header.surplus_frames) return absl::OkStatus();
   return Invalid("the DICOM file declares ", header.frames, " frames of ", header.size.width, " x ",
                  header.size.height, " pixels, but has room for ", stored);
+}
+
+struct Parsed {
+  std::shared_ptr<DcmFileFormat> file = std::make_shared<DcmFileFormat>();
+  OFCondition condition;
+  size_t bytes = 0;
+  std::string_view last_element;  // Its tag, VR and length.
+};
+
+absl::StatusOr<Parsed> Parse(std::string_view start) {
+  if (!IsDicom(start)) return Invalid("not a DICOM file");
+  StartToolkit();
+  GuardedStream stream(start);
+  Parsed parsed;
+  parsed.file->transferInit();
+  parsed.condition = parsed.file->readUntilTag(stream, EXS_Unknown, EGL_noChange,
+                                               /*maxReadLength=*/start.size(), DCM_PixelData);
+  parsed.file->transferEnd();
+  if (stream.exhausted()) return Invalid("the DICOM header is too deeply nested or too long");
+  parsed.bytes = stream.tell();
+  parsed.last_element =
+      start.substr(0, parsed.bytes).substr(std::min(stream.last_tag(), parsed.bytes));
+  return parsed;
 }
 
 }  // namespace
@@ -127,40 +170,40 @@ bool IsDicom(std::string_view start) {
 
 std::span<const TransferSyntax> AcceptedTransferSyntaxes() { return kSyntaxes; }
 
-absl::StatusOr<Header> ParseHeader(std::string_view start) {
-  if (!IsDicom(start)) return Invalid("not a DICOM file");
+absl::StatusOr<Header> ParseAttributes(std::string_view start) {
+  ASSIGN_OR_RETURN(const Parsed parsed, Parse(start));
+  Header header{.attributes = {parsed.file, parsed.file->getDataset()}, .bytes = parsed.bytes};
+  header.syntax = FindSyntax(*parsed.file).value_or(TransferSyntax{"", Codec::kVideo});
+  if (!LocatePixels(parsed.last_element, header).ok()) header.pixel_bytes = 0;
+  return header;
+}
+
+std::optional<size_t> DeflatedFrom(std::string_view start) {
+  constexpr std::string_view kUid = UID_DeflatedExplicitVRLittleEndianTransferSyntax;
+  if (!start.substr(0, 4096).contains(kUid)) return std::nullopt;
   StartToolkit();
   GuardedStream stream(start);
-  const auto file = std::make_shared<DcmFileFormat>();
-  file->transferInit();
-  const OFCondition parsed = file->readUntilTag(stream, EXS_Unknown, EGL_noChange,
-                                                /*maxReadLength=*/start.size(), DCM_PixelData);
-  file->transferEnd();
-  if (stream.exhausted()) return Invalid("the DICOM header is too deeply nested or too long");
+  DcmMetaInfo meta;
+  meta.transferInit();
+  const OFCondition read = meta.read(stream, EXS_Unknown, EGL_noChange, start.size());
+  meta.transferEnd();
+  if (read.bad() || Text(meta, DCM_TransferSyntaxUID) != kUid) return std::nullopt;
+  return stream.tell();
+}
 
-  Header header{.attributes = {file, file->getDataset()},
-                .bytes = static_cast<size_t>(stream.tell())};
-  RETURN_IF_ERROR(CheckKind(*file));
-  ASSIGN_OR_RETURN(header.syntax, FindSyntax(*file));
-  RETURN_IF_ERROR(Check(parsed, "the DICOM file is truncated or damaged"));
-  RETURN_IF_ERROR(LocatePixels(
-      start.substr(0, header.bytes).substr(std::min(stream.last_tag(), header.bytes)), header));
+absl::StatusOr<Header> ParseHeader(std::string_view start) {
+  ASSIGN_OR_RETURN(const Parsed parsed, Parse(start));
+  Header header{.attributes = {parsed.file, parsed.file->getDataset()}, .bytes = parsed.bytes};
+  RETURN_IF_ERROR(CheckKind(*parsed.file));
+  ASSIGN_OR_RETURN(header.syntax, FindSyntax(*parsed.file));
+  RETURN_IF_ERROR(Check(parsed.condition, "the DICOM file is truncated or damaged"));
+  RETURN_IF_ERROR(LocatePixels(parsed.last_element, header));
   RETURN_IF_ERROR(DescribePixels(header));
   return header;
 }
 
 bool IsOtherKind(const absl::Status& refusal) {
   return refusal.message().ends_with(kAcceptedKinds);
-}
-
-absl::StatusOr<Header> ReadHeader(const std::filesystem::path& file) {
-  for (size_t bytes = 64 << 10;; bytes *= 8) {
-    ASSIGN_OR_RETURN(const std::string start, ReadFileStart(file, bytes));
-    absl::StatusOr<Header> header = ParseHeader(start);
-    if (header.ok() || !IsDicom(start) || start.size() < bytes || bytes >= kMaxMessageBytes) {
-      return header;
-    }
-  }
 }
 
 }  // namespace sonofold::dicom

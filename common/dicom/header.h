@@ -3,9 +3,9 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <opencv2/core/types.hpp>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -21,11 +21,21 @@ inline constexpr size_t kSignatureBytes = 132;
 // Whether `start` begins a DICOM file, or a bare data set as old archives keep them.
 bool IsDicom(std::string_view start);
 
-enum class Codec : uint8_t { kNone, kRle, kJpegBaseline, kJpegOther, kJpegLs, kJpeg2000 };
+enum class Codec : uint8_t {
+  kNone,
+  kRle,
+  kJpegBaseline,
+  kJpegOther,
+  kJpegLs,
+  kJpeg2000,
+  kJpegXl,
+  kVideo,  // MPEG-2, H.264 or HEVC.
+};
 
 struct TransferSyntax {
   const char* uid;
   Codec codec;
+  bool lossy = false;
 };
 
 // Those that can be decoded.
@@ -35,15 +45,16 @@ std::span<const TransferSyntax> AcceptedTransferSyntaxes();
 struct Header {
   std::shared_ptr<DcmDataset> attributes;
   size_t bytes = 0;          // From the start of the file to the value of Pixel Data.
-  uint32_t pixel_bytes = 0;  // That value's length, for Codec::kNone.
+  uint32_t pixel_bytes = 0;  // That value's length. Compressed pixels mostly give none.
   TransferSyntax syntax{};
   bool big_endian_words = false;  // The value is stored as 16-bit words, high byte first.
 
   cv::Size size;
   int frames = 1;
-  int samples = 1;           // 1 or 3.
-  int sample_bytes = 1;      // 1 or 2.
-  bool half_chroma = false;  // Uncompressed YBR_FULL_422: two pixels share a colour.
+  int samples = 1;              // 1 or 3.
+  int sample_bytes = 1;         // 1 or 2.
+  bool surplus_frames = false;  // Uncompressed pixels hold more than are declared.
+  bool half_chroma = false;     // Uncompressed YBR_FULL_422: two pixels share a colour.
 
   // Of one frame, uncompressed.
   size_t frame_bytes() const {
@@ -51,14 +62,19 @@ struct Header {
   }
 };
 
+// Of any kind of DICOM file, as far as its pixels, or its end if it has none. It may be cut
+// short. Nothing is known of the pixels but `syntax` and `pixel_bytes`, which is 0 if there are
+// none.
+absl::StatusOr<Header> ParseAttributes(std::string_view start);
+
+// Where the data set begins, if the file is deflated from there on. FrameSplitter inflates those.
+std::optional<size_t> DeflatedFrom(std::string_view start);
+
 // `start` must reach the value of Pixel Data. Refuses what is not an ultrasound image in an
 // accepted encoding and within the limits, naming what it is.
 absl::StatusOr<Header> ParseHeader(std::string_view start);
 
 // Whether that refusal was of a sound file that is not ultrasound.
 bool IsOtherKind(const absl::Status& refusal);
-
-// ParseHeader for a file on disk, of which it reads little more than the header.
-absl::StatusOr<Header> ReadHeader(const std::filesystem::path& file);
 
 }  // namespace sonofold::dicom

@@ -16,7 +16,8 @@ constexpr int kTissue = 1;
 constexpr int kColourFlow = 2;
 constexpr int kCentimetres = 3;
 
-constexpr int kMaxOvershoot = 2;  // Pixels. Scanners confuse the last column with the count.
+constexpr int kMaxOvershoot = 2;   // Pixels. Scanners confuse the last column with the count.
+constexpr int kMinRegionSide = 8;  // Less is a placeholder, such as corners that are all 0.
 constexpr size_t kMaxRegions = 64;
 
 std::optional<Spacing> SpacingOf(std::optional<double> x, std::optional<double> y, double unit) {
@@ -73,15 +74,15 @@ Layout ReadLayout(const Header& header) {
   std::vector<DcmItem*> regions = Items(attributes, DCM_SequenceOfUltrasoundRegions);
   regions.resize(std::min(regions.size(), kMaxRegions));
   Layout layout;
-  // A Doppler image may call its whole view a colour flow region.
+  // A Doppler image may call a whole view a colour flow region. A box within a view is dropped
+  // below.
   for (const int type : {kTissue, kColourFlow}) {
-    if (!layout.areas.empty()) break;
     for (DcmItem* region : regions) {
       if (Integer(*region, DCM_RegionSpatialFormat) != k2d ||
           Integer(*region, DCM_RegionDataType) != type)
         continue;
       const ScanArea area = ReadRegion(*region, attributes);
-      if (!area.box.empty()) layout.areas.push_back(area);
+      if (std::min(area.box.width, area.box.height) >= kMinRegionSide) layout.areas.push_back(area);
     }
   }
   if (layout.areas.empty()) {
@@ -92,6 +93,7 @@ Layout ReadLayout(const Header& header) {
     return traces ? Layout() : WithoutRegions(header);
   }
 
+  DropNested(layout.areas);
   const cv::Rect image({}, header.size);
   for (ScanArea& area : layout.areas) {
     const cv::Rect within = area.box & image;
@@ -106,7 +108,6 @@ Layout ReadLayout(const Header& header) {
       layout.no_spacing_reason = "the file's ultrasound region is not calibrated in centimetres";
     }
   }
-  DropNested(layout.areas);
   return layout;
 }
 

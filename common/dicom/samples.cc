@@ -1,21 +1,24 @@
 #include "common/dicom/samples.h"
 
+#include <algorithm>
 #include <opencv2/imgproc.hpp>
+#include <utility>
 #include <vector>
 
+#include "common/base/bytes.h"
 #include "common/base/status.h"
 #include "common/dicom/jpeg2000.h"
 #include "common/dicom/toolkit.h"
 #include "common/imaging/codec.h"
 #include "common/imaging/image_header.h"
+#include "common/imaging/jpeg.h"
 #include "dcmtk/dcmdata/dccodec.h"
 #include "dcmtk/dcmdata/dcpixseq.h"
 #include "dcmtk/dcmdata/dcpxitem.h"
+#include "dcmtk/dcmdata/dcrledec.h"
 
 namespace sonofold::dicom {
 namespace {
-
-using std::string_view_literals::operator""sv;
 
 constexpr size_t kRleHeaderBytes = 64;
 constexpr size_t kMaxRleRatio = 64;
@@ -44,11 +47,34 @@ cv::Mat Interleave(const Header& header, const void* bytes) {
   return pixels;
 }
 
-absl::StatusOr<Samples> DecodeWithToolkit(const Header& header, std::string_view frame) {
-  if (header.syntax.codec == Codec::kRle &&
-      frame.size() < kRleHeaderBytes + header.frame_bytes() / kMaxRleRatio) {
+// Each byte of each sample is a segment, the high byte first (PS3.5 G.2). DCMTK's codec fills in
+// for a short one, and reports success.
+absl::StatusOr<Samples> DecodeRle(const Header& header, std::string_view frame) {
+  const size_t segments = size_t{1} * header.samples * header.sample_bytes;
+  if (frame.size() < kRleHeaderBytes + header.frame_bytes() / kMaxRleRatio) {
     return Invalid("the RLE frame is truncated");
   }
+  const auto field = [&](size_t i) -> size_t { return LittleEndian(frame.substr(4 * i, 4)); };
+  if (field(0) != segments) return Invalid("the RLE frame is damaged: it lacks a segment");
+  cv::Mat bytes(header.size, CV_8UC(static_cast<int>(segments)));
+  DcmRLEDecoder decoder(header.size.area());
+  for (size_t i = 0; i < segments; ++i) {
+    const size_t start = std::min(field(i + 1), frame.size());
+    const std::string_view segment =
+        frame.substr(start, i + 1 < segments ? field(i + 2) - start : frame.size());
+    decoder.clear();
+    decoder.decompress(const_cast<char*>(segment.data()), segment.size());
+    if (std::cmp_less(decoder.size(), header.size.area())) {
+      return Invalid("the RLE frame is truncated or damaged");
+    }
+    cv::insertChannel(cv::Mat(header.size, CV_8U, decoder.getOutputBuffer()), bytes,
+                      static_cast<int>(i ^ (header.sample_bytes - 1)));
+  }
+  const int depth = header.sample_bytes == 1 ? CV_8U : CV_16U;
+  return Samples{cv::Mat(header.size, CV_MAKETYPE(depth, header.samples), bytes.data).clone()};
+}
+
+absl::StatusOr<Samples> DecodeJpegLs(const Header& header, std::string_view frame) {
   DcmPixelSequence items(DCM_PixelSequenceTag);
   items.insert(new DcmPixelItem(DCM_PixelItemTag));  // An empty offset table.
   auto* fragment = new DcmPixelItem(DCM_PixelItemTag);
@@ -61,32 +87,43 @@ absl::StatusOr<Samples> DecodeWithToolkit(const Header& header, std::string_view
   header.attributes->putAndInsertString(DCM_NumberOfFrames, "1");  // The codecs see one frame.
   Uint32 first_fragment = 1;
   OFString colour_model;
-  TakeDamageReport();
   RETURN_IF_ERROR(Check(DcmCodecList::decodeFrame(DcmXfer(header.syntax.uid), nullptr, &items,
                                                   header.attributes.get(), 0, first_fragment,
                                                   pixels.get(), room, colour_model),
                         "the frame is damaged, or not encoded as the standard says"));
-  if (TakeDamageReport()) return Invalid("the frame is truncated or damaged");
   return Samples{Interleave(header, pixels.get())};
 }
 
-// With libjpeg-turbo, which is several times faster than DCMTK's decoder and reports damage.
-absl::StatusOr<Samples> DecodeBaseline(const Header& header, std::string_view frame) {
+Samples FromBgr(cv::Mat pixels) {
+  if (pixels.channels() > 1) cv::cvtColor(pixels, pixels, cv::COLOR_BGR2RGB);
+  return {pixels, /*made_rgb=*/true};
+}
+
+absl::StatusOr<Samples> DecodeAnyJpeg(const Header& header, std::string_view frame) {
   ASSIGN_OR_RETURN(const JpegHeader jpeg, ReadJpegHeader(frame));
   if (jpeg.size != header.size) return Invalid("the JPEG frame is not of the declared size");
-  std::string marked;
-  if (!jpeg.subsampled && Text(*header.attributes, DCM_PhotometricInterpretation) == "RGB") {
-    // The library takes unmarked colour for YCbCr. This Adobe marker says RGB, and yields to any
-    // marker of the frame's own.
-    marked = absl::StrCat(
-        "\xFF\xD8\xFF\xEE\0\x0E"
-        "Adobe\0\x64\0\0\0\0\0"sv,
-        frame.substr(2));
-    frame = marked;
+  if (header.syntax.codec == Codec::kJpegOther) {
+    ASSIGN_OR_RETURN(const cv::Mat samples, DecodeJpeg(frame, JpegColour::kAsStored));
+    return Samples{samples};
   }
-  ASSIGN_OR_RETURN(cv::Mat pixels, DecodeJpeg(frame));
-  if (pixels.channels() == 3) cv::cvtColor(pixels, pixels, cv::COLOR_BGR2RGB);
-  return Samples{pixels, /*made_rgb=*/true};
+  const bool rgb = Text(*header.attributes, DCM_PhotometricInterpretation) == "RGB";
+  ASSIGN_OR_RETURN(const cv::Mat pixels,
+                   DecodeJpeg(frame, rgb ? JpegColour::kBgrUnlessRgb : JpegColour::kBgr));
+  return FromBgr(pixels);
+}
+
+// A frame that is a picture file of its own: JPEG XL, or one that a video's decoder has made.
+absl::StatusOr<Samples> DecodePicture(const Header& header, std::string_view frame) {
+  ASSIGN_OR_RETURN(const ImageHeader picture, ReadImageHeader(frame));
+  // A video may be coded in whole blocks of 16 pixels.
+  const cv::Size spare = picture.size - header.size;
+  const int most = header.syntax.codec == Codec::kVideo ? 15 : 0;
+  if (std::min(spare.width, spare.height) < 0 || std::max(spare.width, spare.height) > most) {
+    return Invalid("the frame is not of the declared size");
+  }
+  ASSIGN_OR_RETURN(const cv::Mat pixels, sonofold::DecodeSamples(frame));
+  return FromBgr(
+      (pixels.depth() == CV_32F ? ToEightBits(pixels) : pixels)({{}, header.size}).clone());
 }
 
 }  // namespace
@@ -96,13 +133,28 @@ absl::StatusOr<Samples> DecodeSamples(const Header& header, std::string_view fra
     case Codec::kNone:
       if (frame.size() != header.frame_bytes()) return Invalid("the frame is truncated");
       return Samples{Interleave(header, frame.data())};
+    case Codec::kRle:
+      return DecodeRle(header, frame);
     case Codec::kJpegBaseline:
-      return DecodeBaseline(header, frame);
+    case Codec::kJpegOther:
+      return DecodeAnyJpeg(header, frame);
+    case Codec::kJpegLs:
+      return DecodeJpegLs(header, frame);
     case Codec::kJpeg2000:
       return DecodeJpeg2000(frame, header.size);
-    default:
-      return DecodeWithToolkit(header, frame);
+    case Codec::kJpegXl:
+    case Codec::kVideo:
+      return DecodePicture(header, frame);
   }
+  std::unreachable();
+}
+
+size_t DecodingBytes(const Header& header) {
+  // JPEG 2000 and JPEG XL work in 32 bits a sample. Any codec's result is then converted.
+  int sample_bytes = 3 * header.sample_bytes;
+  if (header.syntax.codec == Codec::kJpeg2000) sample_bytes += 8;
+  if (header.syntax.codec == Codec::kJpegXl) sample_bytes += 12;
+  return size_t{1} * header.size.area() * (header.samples * sample_bytes + 1);
 }
 
 }  // namespace sonofold::dicom

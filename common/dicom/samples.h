@@ -15,7 +15,10 @@ struct Samples {
   bool made_rgb = false;  // The codec turned them into RGB, whatever the header calls them.
 };
 
-// `frame` is as FrameSplitter gives it.
+// `frame` is as FrameSplitter gives it. One of a video must have been made a picture file.
 absl::StatusOr<Samples> DecodeSamples(const Header& header, std::string_view frame);
+
+// The most memory that it takes to decode one frame to colour and grey.
+size_t DecodingBytes(const Header& header);
 
 }  // namespace sonofold::dicom

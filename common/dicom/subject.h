@@ -19,8 +19,9 @@ struct Subject {
   std::string body_part;  // For kOtherBodyPart. It may come from the file, so do not log it.
 };
 
-// Body Part Examined and the anatomic region decide. Without them, the descriptions of the series,
-// the protocol and the study do, in that order, and lastly the scanner's preset.
+// Body Part Examined and the anatomic codes decide, if they name a part that we know. Else the
+// descriptions of the series, the protocol and the study do, in that order, and lastly the
+// scanner's preset. A description that names the breast and another part leaves it unknown.
 Subject ReadSubject(const Header& header);
 
 }  // namespace sonofold::dicom

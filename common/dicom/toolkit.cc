@@ -1,27 +1,22 @@
 #include "common/dicom/toolkit.h"
 
-#include <dcmtk/dcmdata/dcrledrg.h>
 #include <dcmtk/dcmdata/dcsequen.h>
-#include <dcmtk/dcmjpeg/djdecode.h>
+#include <dcmtk/dcmdata/dcspchrs.h>
 #include <dcmtk/dcmjpls/djdecode.h>
-#include <dcmtk/oflog/appender.h>
 #include <dcmtk/oflog/oflog.h>
-#include <dcmtk/oflog/spi/logevent.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <mutex>
-#include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/files.h"
 
 namespace sonofold::dicom {
 namespace {
-
-namespace log = dcmtk::log4cplus;
 
 // DCMTK would look for its dictionaries where it was installed. Before main, as setenv must be.
 [[maybe_unused]] const int kDictionariesNamed =
@@ -30,50 +25,38 @@ namespace log = dcmtk::log4cplus;
                .c_str(),
            /*replace=*/1);
 
-thread_local bool damage_reported = false;
-
-// Takes the place of DCMTK's log, and writes nothing.
-class DamageListener final : public log::Appender {
- public:
-  DamageListener() = default;
-  ~DamageListener() override { destructorImpl(); }
-  DamageListener(const DamageListener&) = delete;
-  DamageListener& operator=(const DamageListener&) = delete;
-
-  void close() override {}
-
- private:
-  void append(const log::spi::InternalLoggingEvent& event) override {
-    const std::string_view message = event.getMessage().c_str();
-    for (const char* words :
-         {"insufficient data", "remature end", "bad Huffman", "instead of RST"}) {
-      damage_reported |= message.contains(words);
-    }
-  }
-};
-
 }  // namespace
 
 void StartToolkit() {
   static std::once_flag once;
   std::call_once(once, [] {
-    OFLog::configure(OFLogger::WARN_LOG_LEVEL);
-    log::Logger::getRoot().removeAllAppenders();
-    log::Logger::getRoot().addAppender(log::SharedAppenderPtr(new DamageListener));
+    OFLog::configure(OFLogger::OFF_LOG_LEVEL);
     dcmIgnoreFileMetaInformationGroupLength.set(OFTrue);  // Some writers get it wrong.
-    dcmEnableUnknownVRConversion.set(OFTrue);  // Archives turn attributes new to them into UN.
-    DcmRLEDecoderRegistration::registerCodecs();
-    DJDecoderRegistration::registerCodecs(EDC_never);  // Colours are converted once, by us.
+    dcmEnableUnknownVRConversion.set(OFTrue);       // Archives turn attributes new to them into UN.
+    dcmAutoDetectDatasetXfer.set(OFTrue);           // Some say explicit VR, and are implicit.
+    dcmConvertUndefinedLengthOBOWtoSQ.set(OFTrue);  // Some wrap private data in items.
+    dcmAcceptUnexpectedImplicitEncoding.set(OFTrue);  // And those may have no VR.
     DJLSDecoderRegistration::registerCodecs();
   });
 }
-
-bool TakeDamageReport() { return std::exchange(damage_reported, false); }
 
 std::string Text(DcmItem& item, const DcmTagKey& tag, int index) {
   OFString value;
   item.findAndGetOFString(tag, value, index);
   return value.c_str();
+}
+
+std::string Utf8(DcmItem& attributes, const DcmTagKey& tag) {
+  OFString stored;
+  attributes.findAndGetOFStringArray(tag, stored);
+  const auto is_plain = [](char c) { return absl::ascii_isprint(c); };
+  if (std::all_of(stored.begin(), stored.end(), is_plain)) return stored.c_str();
+  DcmSpecificCharacterSet converter;
+  OFString converted;
+  const char* delimiters = DcmTag(tag).getEVR() == EVR_PN ? "\\^=" : "\\";
+  const bool known = converter.selectCharacterSet(attributes).good() &&
+                     converter.convertString(stored, converted, delimiters).good();
+  return (known ? converted : stored).c_str();
 }
 
 std::optional<double> Number(DcmItem& item, const DcmTagKey& tag, int index) {

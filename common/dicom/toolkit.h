@@ -21,14 +21,13 @@ namespace sonofold::dicom {
 // Registers the codecs, and silences DCMTK's log, which quotes from files. Safe to repeat.
 void StartToolkit();
 
-// Whether a codec on this thread has filled in for missing or corrupt data since the last call.
-// They report success even so, and say it only to the log.
-bool TakeDamageReport();
-
 // Value `index` of an attribute, without padding. Empty if it is absent.
 std::string Text(DcmItem& item, const DcmTagKey& tag, int index = 0);
 
-// The same as a finite number, whichever VR holds it.
+// A whole attribute as UTF-8, from the character set that `attributes` names.
+std::string Utf8(DcmItem& attributes, const DcmTagKey& tag);
+
+// Value `index` as a finite number, whichever VR holds it.
 std::optional<double> Number(DcmItem& item, const DcmTagKey& tag, int index = 0);
 
 // The same as a whole number, or else `absent`.

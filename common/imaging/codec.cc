@@ -1,9 +1,9 @@
 #include "common/imaging/codec.h"
 
 #include <libexif/exif-data.h>
-#include <turbojpeg.h>
 
-#include <bit>
+#include <algorithm>
+#include <cmath>
 #include <memory>
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
@@ -11,13 +11,12 @@
 
 #include "common/base/status.h"
 #include "common/imaging/image_header.h"
+#include "common/imaging/jpeg.h"
 #include "common/imaging/network_input.h"
+#include "common/imaging/tiff.h"
 
 namespace sonofold {
 namespace {
-
-// A progressive JPEG can be made of thousands of scans, each a pass over the whole image.
-constexpr int kMaxJpegScans = 64;
 
 const unsigned char* Bytes(std::string_view file) {
   return reinterpret_cast<const unsigned char*>(file.data());
@@ -46,10 +45,6 @@ absl::StatusOr<cv::Mat> DecodeWithOpenCv(std::string_view file) {
       cv::imdecodeWithMetadata(cv::_InputArray(Bytes(file), static_cast<int>(file.size())), kinds,
                                metadata, cv::IMREAD_UNCHANGED);
   if (image.empty()) return Invalid("the image is truncated or damaged");
-  if (image.depth() != CV_8U && image.depth() != CV_16U) {
-    return Invalid("only unsigned samples of up to 16 bits are supported");
-  }
-  if (image.channels() == 2) return Invalid("only grey, RGB and RGBA pixels are supported");
   for (size_t i = 0; i < kinds.size(); ++i) {
     if (kinds[i] != cv::IMAGE_METADATA_EXIF) continue;
     const std::string header("Exif\0\0", 6);
@@ -58,80 +53,68 @@ absl::StatusOr<cv::Mat> DecodeWithOpenCv(std::string_view file) {
   return image;
 }
 
-// Grey, BGR or BGRA, of 8 or 16 bits.
-absl::StatusOr<cv::Mat> DecodeSamples(std::string_view file, ImageFormat format) {
+absl::StatusOr<cv::Mat> DecodeAs(ImageFormat format, std::string_view file) {
+  if (format == ImageFormat::kTiff) return DecodeTiff(file);
   if (format != ImageFormat::kJpeg) return DecodeWithOpenCv(file);
   ASSIGN_OR_RETURN(const cv::Mat image, DecodeJpeg(file));
   return Oriented(image, file);
 }
 
-double Brightest(const cv::Mat& image) { return cv::norm(image, cv::NORM_INF); }
-
-cv::Mat Alpha(const cv::Mat& bgra) {
-  cv::Mat alpha;
-  cv::extractChannel(bgra, alpha, 3);
-  return alpha;
-}
-
+// The result lies in the pixels of `image`, which may be too large to hold twice.
 cv::Mat OverBlack(const cv::Mat& image) {
-  if (image.channels() != 4) return image;
-  cv::Mat colour;
-  cv::cvtColor(image, colour, cv::COLOR_BGRA2BGR);
-  cv::Mat alpha = Alpha(image);
-  const double opaque = Brightest(alpha);
-  if (opaque == 0) return colour;  // A fourth channel that is only padding, as in 32-bit BMP.
-  cv::cvtColor(alpha, alpha, cv::COLOR_GRAY2BGR);
-  cv::multiply(colour, alpha, colour, 1 / opaque);
+  cv::Mat alpha;
+  double opaque = 0;
+  for (int y = 0; y < image.rows; ++y) {
+    cv::extractChannel(image.row(y), alpha, 3);
+    opaque = std::max(opaque, cv::norm(alpha, cv::NORM_INF));
+  }
+  cv::Mat colour(image.size(), CV_MAKETYPE(image.depth(), 3), image.data, image.step);
+  cv::Mat row;
+  cv::Mat weights;
+  for (int y = 0; y < image.rows; ++y) {
+    cv::cvtColor(image.row(y), row, cv::COLOR_BGRA2BGR);
+    // With no opacity at all, the fourth channel is only padding, as in 32-bit BMP.
+    if (opaque > 0) {
+      cv::extractChannel(image.row(y), alpha, 3);
+      cv::cvtColor(alpha, weights, cv::COLOR_GRAY2BGR);
+      cv::multiply(row, weights, row, 1 / opaque);
+    }
+    row.copyTo(colour.row(y));
+  }
   return colour;
 }
 
 }  // namespace
 
-absl::StatusOr<cv::Mat> DecodeImage(std::string_view file) {
-  ASSIGN_OR_RETURN(const ImageFormat format, CheckImageHeader(file));
-  ASSIGN_OR_RETURN(const cv::Mat samples, DecodeSamples(file, format));
-  return ToEightBits(OverBlack(samples));
+absl::StatusOr<cv::Mat> DecodeSamples(std::string_view file) {
+  ASSIGN_OR_RETURN(const ImageHeader header, ReadImageHeader(file));
+  ASSIGN_OR_RETURN(cv::Mat image, DecodeAs(header.format, file));
+  if (image.channels() == 2) return Invalid("only grey, RGB and RGBA pixels are supported");
+  if (image.depth() == CV_8U || image.depth() == CV_16U) return image;
+  image.convertTo(image, CV_32F);
+  if (!cv::checkRange(image)) return Invalid("some of the image's samples are not finite numbers");
+  return image;
 }
 
-// Not through OpenCV, which returns half a JPEG as a success.
-absl::StatusOr<cv::Mat> DecodeJpeg(std::string_view file) {
-  const std::unique_ptr<void, decltype(&tj3Destroy)> owner(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
-  void* jpeg = owner.get();
-  tj3Set(jpeg, TJPARAM_STOPONWARNING, 1);
-  tj3Set(jpeg, TJPARAM_SCANLIMIT, kMaxJpegScans);
-  if (tj3DecompressHeader(jpeg, Bytes(file), file.size()) == 0) {
-    const bool grey = tj3Get(jpeg, TJPARAM_COLORSPACE) == TJCS_GRAY;
-    cv::Mat image(tj3Get(jpeg, TJPARAM_JPEGHEIGHT), tj3Get(jpeg, TJPARAM_JPEGWIDTH),
-                  grey ? CV_8UC1 : CV_8UC3);
-    if (tj3Decompress8(jpeg, Bytes(file), file.size(), image.data, 0,
-                       grey ? TJPF_GRAY : TJPF_BGR) == 0) {
-      return image;
-    }
-  }
-  return Invalid("the JPEG is truncated or damaged: ", tj3GetErrorStr(jpeg));
+absl::StatusOr<cv::Mat> DecodeImage(std::string_view file) {
+  ASSIGN_OR_RETURN(const cv::Mat samples, DecodeSamples(file));
+  if (samples.channels() != 4) return ToEightBits(samples);
+  const cv::Mat colour = ToEightBits(OverBlack(samples));
+  return colour.data == samples.data ? colour.clone() : colour;
 }
 
 cv::Mat ToEightBits(const cv::Mat& image) {
   if (image.depth() == CV_8U) return image;
-  const unsigned full_scale = std::bit_ceil(static_cast<unsigned>(Brightest(image)) + 1) - 1;
+  double darkest = 0;
+  double brightest = 0;
+  cv::minMaxIdx(image.reshape(1), &darkest, &brightest);
+  const double black = std::min(darkest, 0.0);
+  const double span = brightest - black;
+  double full_scale = std::max(255.0, std::exp2(std::ceil(std::log2(std::round(span) + 1))) - 1);
+  if (image.depth() == CV_32F && span < 128) full_scale = std::max(1.0, span);
   cv::Mat scaled;
-  image.convertTo(scaled, CV_8U, 255.0 / std::max(full_scale, 255U));
+  image.convertTo(scaled, CV_8U, 255 / full_scale, -255 * black / full_scale);
   return scaled;
-}
-
-absl::StatusOr<cv::Mat> DecodeMaskImage(std::string_view file) {
-  ASSIGN_OR_RETURN(const ImageFormat format, CheckImageHeader(file));
-  ASSIGN_OR_RETURN(const cv::Mat samples, DecodeSamples(file, format));
-  cv::Mat image = OverBlack(samples);
-  if (samples.channels() == 4 && Brightest(image) == 0) {
-    const cv::Mat alpha = Alpha(samples);  // Perhaps drawn in black on a clear layer.
-    if (cv::countNonZero(alpha) < alpha.size().area()) image = alpha;
-  }
-  // JPEG rings round every edge; in other formats any value is a mark.
-  const double background = format == ImageFormat::kJpeg ? Brightest(image) / 2 : 0;
-  cv::Mat unmarked;
-  cv::inRange(image, cv::Scalar::all(0), cv::Scalar::all(background), unmarked);
-  return cv::Mat(~unmarked);
 }
 
 absl::Status CheckMaskSize(cv::Size mask, cv::Size image) {

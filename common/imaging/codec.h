@@ -15,16 +15,12 @@ namespace sonofold {
 // 8-bit grey or BGR. Deeper samples are scaled, never clipped.
 absl::StatusOr<cv::Mat> DecodeImage(std::string_view file);
 
-// A JPEG file or frame as it is stored, in grey or BGR, whatever its EXIF orientation. Check its
-// header first.
-absl::StatusOr<cv::Mat> DecodeJpeg(std::string_view file);
+// Grey, BGR or BGRA, with samples of any type, as the file has them.
+absl::StatusOr<cv::Mat> DecodeSamples(std::string_view file);
 
-// 16-bit samples as 8-bit ones. Such files often use only 10 or 12 bits, so the brightest pixel
-// says how many.
+// Deeper samples as 8-bit ones. Files of 16 bits often use only 10 or 12, so the brightest pixel
+// says how many. Floats that stay within 1 are shares of white.
 cv::Mat ToEightBits(const cv::Mat& image);
-
-// 255 where the file is marked and 0 elsewhere, be it 0/1, 0/255, 1-bit, RGBA or colour-coded.
-absl::StatusOr<cv::Mat> DecodeMaskImage(std::string_view file);
 
 // Fails, naming both sizes, unless they are the same.
 absl::Status CheckMaskSize(cv::Size mask, cv::Size image);

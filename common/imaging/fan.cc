@@ -69,6 +69,16 @@ std::vector<cv::Point> FindFan(const cv::Mat1b& view, const Ground& ground) {
   return fan;
 }
 
+double DepthInTissue(const ScanArea& area, SourcePoint point) {
+  const cv::Point2d at(point.x + 0.5, point.y + 0.5);  // From the image's outer corner.
+  if (!cv::Rect2d(area.box).contains(at)) return -1;
+  if (area.fan.empty()) {
+    return std::min(
+        {at.x - area.box.x, at.y - area.box.y, area.box.br().x - at.x, area.box.br().y - at.y});
+  }
+  return 0.5 + cv::pointPolygonTest(area.fan, cv::Point2d(point.x, point.y), /*measureDist=*/true);
+}
+
 cv::Mat1b OutsideFan(const ScanArea& area) {
   cv::Mat1b outside(area.box.size(), 255);
   cv::fillPoly(outside, std::vector(1, area.fan), 0, cv::LINE_8, 0, -area.box.tl());

@@ -14,6 +14,9 @@ namespace sonofold {
 // The edge of the tissue in one view. Empty if the tissue fills the view.
 std::vector<cv::Point> FindFan(const cv::Mat1b& view, const Ground& ground);
 
+// How many pixels `point` lies within the area's tissue. Negative outside it.
+double DepthInTissue(const ScanArea& area, SourcePoint point);
+
 // A 0/255 mask of the area's box, marked where there is no tissue. The area must have a fan.
 cv::Mat1b OutsideFan(const ScanArea& area);
 

@@ -1,64 +1,85 @@
 #include "common/imaging/image_header.h"
 
+#include <jxl/decode_cxx.h>
 #include <tiffio.h>
-#include <turbojpeg.h>
+#include <webp/decode.h>
 
 #include <cstdlib>
-#include <memory>
 #include <mutex>
 #include <opencv2/core/utils/logger.hpp>
-#include <sstream>
-#include <tiffio.hxx>
+#include <utility>
 
 #include "common/base/bytes.h"
 #include "common/base/status.h"
+#include "common/imaging/jpeg.h"
 #include "common/imaging/limits.h"
+#include "common/imaging/tiff.h"
 
 namespace sonofold {
 namespace {
 
 using std::string_view_literals::operator""sv;
 
-absl::Status CheckPng(std::string_view file) {
-  if (file.size() < 24 || file.substr(12, 4) != "IHDR") {
+const uint8_t* Bytes(std::string_view file) {
+  return reinterpret_cast<const uint8_t*>(file.data());
+}
+
+absl::StatusOr<ImageHeader> ReadPng(std::string_view file) {
+  if (file.size() < 26 || file.substr(12, 4) != "IHDR") {
     return Invalid("the PNG's header is truncated or damaged");
   }
-  RETURN_IF_ERROR(CheckImageSize(BigEndian(file.substr(16, 4)), BigEndian(file.substr(20, 4))));
+  const int pixel_bytes = (file[25] == 0 ? 1 : 4) * (file[24] == 16 ? 2 : 1);  // Type 0 is grey.
+  ASSIGN_OR_RETURN(const ImageHeader header,
+                   MakeImageHeader(ImageFormat::kPng, BigEndian(file.substr(16, 4)),
+                                   BigEndian(file.substr(20, 4)), pixel_bytes));
   // Each chunk is a length, a type, the data and a checksum.
   for (size_t at = 8; at + 12 <= file.size(); at += size_t{12} + BigEndian(file.substr(at, 4))) {
     const std::string_view type = file.substr(at + 4, 4);
     if (type == "acTL") return Invalid("the PNG is an animation; send one frame");
-    if (type == "IEND") return absl::OkStatus();
+    if (type == "IEND") return header;
   }
   return Invalid("the PNG is truncated");
 }
 
-absl::Status CheckBmp(std::string_view file) {
+absl::StatusOr<ImageHeader> ReadJpeg(std::string_view file) {
+  ASSIGN_OR_RETURN(const JpegHeader jpeg, ReadJpegHeader(file));
+  // One of several scans keeps every coefficient. Turning it by its EXIF makes a copy.
+  return MakeImageHeader(ImageFormat::kJpeg, jpeg.size.width, jpeg.size.height,
+                         jpeg.components * (jpeg.progressive ? 3 : 2));
+}
+
+absl::StatusOr<ImageHeader> ReadBmp(std::string_view file) {
   if (file.size() < 26) return Invalid("the BMP is truncated");
   const auto field = [&](size_t at, size_t size) -> int64_t {
     return static_cast<int32_t>(LittleEndian(file.substr(at, size)));
   };
-  if (field(14, 4) == 12) return CheckImageSize(field(18, 2), field(20, 2));  // The OS/2 header.
-  return CheckImageSize(field(18, 4), std::abs(field(22, 4)));  // Negative when stored top down.
+  const size_t bytes = field(14, 4) == 12 ? 2 : 4;  // OS/2's header has shorter fields.
+  // The height is negative when it is stored top down.
+  return MakeImageHeader(ImageFormat::kBmp, field(18, bytes), std::abs(field(18 + bytes, bytes)),
+                         4);
 }
 
-absl::Status CheckTiff(std::string_view file) {
-  std::istringstream stream{std::string(file)};
-  const std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff(TIFFStreamOpen("image", &stream),
-                                                         TIFFClose);
-  if (tiff == nullptr) return Invalid("the TIFF is truncated or damaged");
-  const auto field = [&](uint32_t tag, uint32_t absent) {
-    TIFFGetField(tiff.get(), tag, &absent);
-    return absent;
-  };
-  RETURN_IF_ERROR(CheckImageSize(field(TIFFTAG_IMAGEWIDTH, 0), field(TIFFTAG_IMAGELENGTH, 0)));
-  RETURN_IF_ERROR(
-      About("a tile", CheckImageSize(field(TIFFTAG_TILEWIDTH, 1), field(TIFFTAG_TILELENGTH, 1))));
-  while (TIFFReadDirectory(tiff.get()) != 0) {
-    const bool thumbnail = (field(TIFFTAG_SUBFILETYPE, 0) & FILETYPE_REDUCEDIMAGE) != 0;
-    if (!thumbnail) return Invalid("the TIFF has several pages; send one frame");
+absl::StatusOr<ImageHeader> ReadWebP(std::string_view file) {
+  WebPBitstreamFeatures features;
+  if (WebPGetFeatures(Bytes(file), file.size(), &features) != VP8_STATUS_OK) {
+    return Invalid("the WebP is truncated or damaged");
   }
-  return absl::OkStatus();
+  if (features.has_animation != 0) return Invalid("the WebP is an animation; send one frame");
+  return MakeImageHeader(ImageFormat::kWebP, features.width, features.height, 12);
+}
+
+absl::StatusOr<ImageHeader> ReadJpegXl(std::string_view file) {
+  const JxlDecoderPtr decoder = JxlDecoderMake(nullptr);
+  JxlDecoderSubscribeEvents(decoder.get(), JXL_DEC_BASIC_INFO);
+  JxlDecoderSetInput(decoder.get(), Bytes(file), file.size());
+  JxlBasicInfo info;
+  if (JxlDecoderProcessInput(decoder.get()) != JXL_DEC_BASIC_INFO ||
+      JxlDecoderGetBasicInfo(decoder.get(), &info) != JXL_DEC_SUCCESS) {
+    return Invalid("the JPEG XL is truncated or damaged");
+  }
+  if (info.have_animation != 0) return Invalid("the JPEG XL is an animation; send one frame");
+  const auto channels = static_cast<int>(3 + info.num_extra_channels);  // Each is kept as floats.
+  return MakeImageHeader(ImageFormat::kJpegXl, info.xsize, info.ysize, 10 * channels);
 }
 
 // They would print their complaints, and with them text from the file.
@@ -68,12 +89,19 @@ void SilenceDecoders() {
   cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
 }
 
-absl::StatusOr<ImageFormat> As(ImageFormat format, const absl::Status& check) {
-  if (!check.ok()) return check;
-  return format;
-}
-
 }  // namespace
+
+std::optional<ImageFormat> FormatOf(std::string_view start) {
+  if (start.starts_with("\x89PNG\r\n\x1A\n")) return ImageFormat::kPng;
+  if (start.starts_with("\xFF\xD8\xFF")) return ImageFormat::kJpeg;
+  if (start.starts_with("BM")) return ImageFormat::kBmp;
+  if (start.starts_with("II*\0"sv) || start.starts_with("MM\0*"sv)) return ImageFormat::kTiff;
+  if (start.starts_with("RIFF") && start.find("WEBP") == 8) return ImageFormat::kWebP;
+  if (start.starts_with("\xFF\x0A") || start.starts_with("\0\0\0\x0CJXL "sv)) {
+    return ImageFormat::kJpegXl;
+  }
+  return std::nullopt;
+}
 
 absl::Status CheckImageSize(int64_t width, int64_t height) {
   if (width < 1 || height < 1) return Invalid("the header is damaged: it declares no pixels");
@@ -81,32 +109,38 @@ absl::Status CheckImageSize(int64_t width, int64_t height) {
   return Invalid(width, " x ", height, " pixels is over the limit of ", kMaxImageSide, " a side");
 }
 
-absl::StatusOr<JpegHeader> ReadJpegHeader(std::string_view file) {
-  const std::unique_ptr<void, decltype(&tj3Destroy)> jpeg(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
-  if (tj3DecompressHeader(jpeg.get(), reinterpret_cast<const unsigned char*>(file.data()),
-                          file.size()) != 0) {
-    return Invalid("the JPEG is truncated or damaged: ", tj3GetErrorStr(jpeg.get()));
-  }
-  const JpegHeader header{
-      {tj3Get(jpeg.get(), TJPARAM_JPEGWIDTH), tj3Get(jpeg.get(), TJPARAM_JPEGHEIGHT)},
-      tj3Get(jpeg.get(), TJPARAM_SUBSAMP) != TJSAMP_444};
-  RETURN_IF_ERROR(CheckImageSize(header.size.width, header.size.height));
-  return header;
+absl::StatusOr<ImageHeader> MakeImageHeader(ImageFormat format, int64_t width, int64_t height,
+                                            int pixel_bytes) {
+  RETURN_IF_ERROR(CheckImageSize(width, height));
+  return ImageHeader{format, cv::Size(static_cast<int>(width), static_cast<int>(height)),
+                     static_cast<size_t>(width * height * pixel_bytes)};
 }
 
-absl::StatusOr<ImageFormat> CheckImageHeader(std::string_view file) {
+absl::StatusOr<ImageHeader> ReadImageHeader(std::string_view file) {
   static std::once_flag once;
   std::call_once(once, SilenceDecoders);
   if (file.empty()) return Invalid("the file is empty");
-  if (file.starts_with("\x89PNG\r\n\x1A\n")) return As(ImageFormat::kPng, CheckPng(file));
-  if (file.starts_with("\xFF\xD8\xFF")) {
-    return As(ImageFormat::kJpeg, ReadJpegHeader(file).status());
+  const std::optional<ImageFormat> format = FormatOf(file.substr(0, 16));
+  if (!format) {
+    return Invalid(
+        "not an image in a supported format: DICOM, PNG, JPEG, BMP, TIFF, WebP, JPEG XL, MP4 or "
+        "AVI");
   }
-  if (file.starts_with("BM")) return As(ImageFormat::kBmp, CheckBmp(file));
-  if (file.starts_with("II*\0"sv) || file.starts_with("MM\0*"sv)) {
-    return As(ImageFormat::kTiff, CheckTiff(file));
+  switch (*format) {
+    case ImageFormat::kPng:
+      return ReadPng(file);
+    case ImageFormat::kJpeg:
+      return ReadJpeg(file);
+    case ImageFormat::kBmp:
+      return ReadBmp(file);
+    case ImageFormat::kTiff:
+      return ReadTiffHeader(file);
+    case ImageFormat::kWebP:
+      return ReadWebP(file);
+    case ImageFormat::kJpegXl:
+      return ReadJpegXl(file);
   }
-  return Invalid("not an image in a supported format: DICOM, PNG, JPEG, BMP or TIFF");
+  std::unreachable();
 }
 
 }  // namespace sonofold

@@ -16,6 +16,7 @@ constexpr int kMaxSide = 2048;  // A larger picture is searched at a reduced siz
 constexpr int kMinSideToSearch = 128;
 constexpr int kMaxCuts = 48;
 
+constexpr int kFadedEchoes = 12;          // Grey levels.
 constexpr double kMaxDepthToWidth = 0.8;  // In a frame, which hides where black depths end.
 
 // Takes a screen apart, at its seams and round its patches of tissue, until each piece is one view.
@@ -54,10 +55,12 @@ class Screen {
   int DepthOf(cv::Rect view) const {
     const auto row = [&](int y) { return grey_(cv::Rect(view.x, y, view.width, 1)); };
     const cv::Mat1b last = grey_(cv::Rect(view.x, view.br().y - 6, view.width, 5));
-    if (MarkedShare(ContrastWith(ground_, last) > 2) > 0.5) return view.height;  // A plain edge.
+    const bool framed = views_.size() > 1 || view.y > grey_.rows / 30;
+    const bool has_edge =
+        MarkedShare(ContrastWith(ground_, last) > (framed ? 2 : kFadedEchoes)) > 0.5;
+    if (has_edge) return view.height;
     int end = grey_.rows;
-    if (views_.size() > 1 || view.y > grey_.rows / 30)
-      end = std::min(end, view.y + cvRound(kMaxDepthToWidth * view.width));
+    if (framed) end = std::min(end, view.y + cvRound(kMaxDepthToWidth * view.width));
     for (const cv::Rect& other : views_) {
       const bool below = other.y >= view.br().y && other.x < view.br().x && view.x < other.br().x;
       if (below) end = std::min(end, other.y);

@@ -60,24 +60,28 @@ bool IsTooSmooth(const cv::Mat& scan) {
 
 }  // namespace
 
-std::optional<std::string> WhyNotBMode(const cv::Mat& scan) {
+std::optional<NotBMode> WhyNotBMode(const cv::Mat& scan) {
   const auto [shorter, longer] = std::minmax(scan.cols, scan.rows);
-  if (shorter < kMinScanSide) return "it is under 64 pixels a side";
-  if (longer > kMaxAspectRatio * shorter) return "it is over 6 times as long as it is broad";
+  if (shorter < kMinScanSide) return NotBMode{"it is under 64 pixels a side"};
+  if (longer > kMaxAspectRatio * shorter)
+    return NotBMode{"it is over 6 times as long as it is broad"};
 
   const cv::Mat thumbnail = Resample(scan, {kThumbnailSide, kThumbnailSide});
   const cv::Mat grey = ToGrey(thumbnail);
   cv::Scalar mean;
   cv::Scalar deviation;
   cv::meanStdDev(grey, mean, deviation);
-  if (deviation[0] < kMinContrast) return "it is blank or uniform";
-  if (MarkedShare(grey > 200) > kMaxPaperShare) return "it is mostly white, like a document";
-  if (NeighbourCorrelation(grey, deviation[0]) < kMinCorrelation) return "it is noise";
-  if (TexturedShare(grey) < kMinTexturedShare) return "it has no speckle, like a drawing";
+  if (deviation[0] < kMinContrast)
+    return NotBMode{"it is blank or uniform", /*may_show_tissue=*/false};
+  if (MarkedShare(grey > 200) > kMaxPaperShare)
+    return NotBMode{"it is mostly white, like a document"};
+  if (NeighbourCorrelation(grey, deviation[0]) < kMinCorrelation) return NotBMode{"it is noise"};
+  if (TexturedShare(grey) < kMinTexturedShare)
+    return NotBMode{"it has no speckle, like a drawing", /*may_show_tissue=*/false};
   if (scan.channels() == 3 && IsInManyColours(thumbnail)) {
-    return "it is in many colours, like a photograph";
+    return NotBMode{"it is in many colours, like a photograph"};
   }
-  if (IsTooSmooth(scan)) return "it has smooth, bright areas, like a photograph";
+  if (IsTooSmooth(scan)) return NotBMode{"it has smooth, bright areas, like a photograph"};
   return std::nullopt;
 }
 

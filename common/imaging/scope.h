@@ -5,11 +5,15 @@
 
 #include <opencv2/core/mat.hpp>
 #include <optional>
-#include <string>
 
 namespace sonofold {
 
+struct NotBMode {
+  const char* reason = "";
+  bool may_show_tissue = true;
+};
+
 // Why `scan`, a grey or BGR scan area, does not look like B-mode ultrasound, if it does not.
-std::optional<std::string> WhyNotBMode(const cv::Mat& scan);
+std::optional<NotBMode> WhyNotBMode(const cv::Mat& scan);
 
 }  // namespace sonofold

@@ -57,7 +57,7 @@ std::optional<Ground> AsNoise(const cv::Mat1b& strip) {
   cv::meanStdDev(strip, mean, deviation);
   const cv::Mat upper = strip.rowRange(0, strip.rows - 2);
   const double step =
-      cv::norm(upper, strip.rowRange(2, strip.rows)) / std::sqrt(2.0 * upper.total());
+      cv::norm(upper, strip.rowRange(2, strip.rows)) / std::sqrt(2.0 * upper.size().area());
   if (deviation[0] < 0.5 || deviation[0] > kMaxGrabberNoise || step < 0.85 * deviation[0]) {
     return std::nullopt;
   }

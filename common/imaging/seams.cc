@@ -18,7 +18,8 @@ constexpr double kLeastDifference = 8;  // Between the edges of two views, in gr
 // A seam that leaves a mere strip is the side of a Doppler box, or a flaw within one scan.
 constexpr double kLeastWidthToHeight = 0.32;
 constexpr double kLeastHeightToWidth = 0.55;
-constexpr double kEvenShare = 0.38;  // Two parts that are so nearly alike may have any shape.
+constexpr double kWholeScansDepth = 0.85;  // As a share of its width.
+constexpr double kEvenShare = 0.38;        // Two parts that are so nearly alike may have any shape.
 
 int LeastPart(int whole, double by_shape) {
   return std::max(kMinViewSide, cvRound(std::min(by_shape, kEvenShare * whole)));
@@ -155,7 +156,9 @@ Seam LevelSeam(const cv::Mat1b& grey, double noise) {
       strength += band[y];
     }
     if (edges < kBands - 2 || strength <= best.strength) continue;
-    if (StartsView(grey, y)) best = {{y, y}, strength};
+    // Where each part is deep enough for a whole scan, that edge is evidence enough.
+    const bool deep = std::min(y, grey.rows - y) > kWholeScansDepth * grey.cols;
+    if (deep || StartsView(grey, y)) best = {{y, y}, strength};
     y += kReach;  // What follows at once is the skin of the view that starts here.
   }
   return best;

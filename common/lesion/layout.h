@@ -4,6 +4,7 @@
 
 #include <opencv2/core/types.hpp>
 
+#include "common/imaging/fan.h"
 #include "common/lesion/messages.h"
 #include "sonofold/internal/v1/internal.pb.h"
 
@@ -15,15 +16,16 @@ inline cv::Size ImageSize(const internal::v1::Layout& layout) {
 }
 
 inline ScanArea AreaOf(const internal::v1::Frame& frame) {
-  return {FromMessage(frame.scan_area()), frame.pixel_aspect(),
-          frame.has_spacing() ? std::optional(FromMessage(frame.spacing())) : std::nullopt};
+  ScanArea area{FromMessage(frame.scan_area()), frame.pixel_aspect()};
+  if (frame.has_spacing()) area.spacing = FromMessage(frame.spacing());
+  for (const v1::Point& at : frame.fan()) area.fan.emplace_back(cvRound(at.x()), cvRound(at.y()));
+  return area;
 }
 
 // That of the frame that holds `point`, if one does.
 inline std::optional<ScanArea> AreaAt(const internal::v1::Layout& layout, SourcePoint point) {
   for (const internal::v1::Frame& frame : layout.frames()) {
-    const cv::Rect2d box = FromMessage(frame.scan_area());
-    if (box.contains(cv::Point2d(point.x + 0.5, point.y + 0.5))) return AreaOf(frame);
+    if (ScanArea area = AreaOf(frame); DepthInTissue(area, point) >= 0) return area;
   }
   return std::nullopt;
 }
@@ -33,12 +35,19 @@ inline absl::StatusOr<cv::Mat> GreyOf(const internal::v1::PreprocessResponse& im
   return ViewBytes(image.grey(), ImageSize(image.layout()));
 }
 
+// The same as the networks are to see them.
+inline absl::StatusOr<cv::Mat> FilledGreyOf(const internal::v1::PreprocessResponse& image) {
+  if (image.filled_grey().empty()) return GreyOf(image);
+  return ViewBytes(image.filled_grey(), ImageSize(image.layout()));
+}
+
 inline internal::v1::Frame MakeFrame(const ScanArea& area, const Transform& transform) {
   internal::v1::Frame frame;
   *frame.mutable_scan_area() = ToMessage(area.box);
   *frame.mutable_network_area() = ToMessage(transform.network);
   frame.set_pixel_aspect(area.pixel_aspect);
   if (area.spacing) *frame.mutable_spacing() = ToMessage(*area.spacing);
+  for (const cv::Point2d at : area.fan) *frame.add_fan() = ToMessage(SourcePoint{at.x, at.y});
   return frame;
 }
 

@@ -5,6 +5,7 @@
 #include <opencv2/geometry.hpp>
 #include <opencv2/imgproc.hpp>
 
+#include "common/imaging/fan.h"
 #include "common/lesion/messages.h"
 
 namespace sonofold {
@@ -110,8 +111,9 @@ v1::Lesion Measure(const Region& region, const ScanArea& area, cv::Size image_si
   *lesion.mutable_perpendicular_axis() =
       AxisOf(WidestAcross(longest, Squared(region.contour, area.pixel_aspect)), area);
 
-  const cv::Rect interior = area.box + cv::Point(1, 1) - cv::Size(2, 2);
-  lesion.set_cut_off((region.box & interior) != region.box);
+  const double margin = area.fan.empty() ? 1 : 2;  // A fan's edge is found to about a pixel.
+  lesion.set_cut_off(std::ranges::any_of(
+      region.contour, [&](cv::Point2d at) { return DepthInTissue(area, {at.x, at.y}) < margin; }));
   return lesion;
 }
 

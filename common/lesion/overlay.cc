@@ -92,13 +92,24 @@ std::string OutcomeText(v1::Outcome outcome) {
   return outcome == v1::OUTCOME_NO_LESION_FOUND ? "no lesion found" : "not assessed";
 }
 
-cv::Mat DrawOverlay(const cv::Mat& grey, v1::Outcome outcome, const Lesions& lesions,
-                    bool degraded) {
+cv::Mat DrawOverlay(const cv::Mat& grey, const v1::ClassifyResponse& reply, int frame) {
   cv::Mat picture = Canvas(grey);
   const double scale = 1.0 * std::max(picture.cols, picture.rows) / std::max(grey.cols, grey.rows);
-  for (const v1::Lesion& lesion : lesions) DrawLesion(picture, lesion, scale);
-  Label(picture, (degraded ? "DEGRADED " : "") + OutcomeText(outcome), {0, 0},
-        ColourOf(v1::VERDICT_NOT_ASSESSED));
+  const cv::Scalar warning = ColourOf(v1::VERDICT_NOT_ASSESSED);
+  for (const v1::LeftOut& part : reply.left_out()) {
+    // Of a clip, only what is left out throughout is sure to be in this frame.
+    if (!part.has_box() || reply.scan_areas().empty() ||
+        (part.frames() > 0 && part.frames() < reply.frame_count()))
+      continue;
+    const cv::Rect2d source = FromMessage(part.box());
+    const cv::Rect box(source.tl() * scale, source.br() * scale);
+    cv::rectangle(picture, box, warning);
+    Label(picture, "not analysed", {box.x + 4, box.y + box.height / 2}, warning);
+  }
+  for (const v1::Lesion& lesion : LesionsIn(reply.lesions(), frame))
+    DrawLesion(picture, lesion, scale);
+  Label(picture, (reply.degraded() ? "DEGRADED " : "") + OutcomeText(reply.outcome()), {0, 0},
+        warning);
   return WithNotice(picture);
 }
 

@@ -19,10 +19,9 @@ std::string VerdictText(const v1::Lesion& lesion);
 // "no lesion found" or "not assessed". Empty if lesions were found.
 std::string OutcomeText(v1::Outcome outcome);
 
-// The scan in BGR with each lesion's outline, axes, size and verdict, and the research notice. It
-// is shrunk if a side is over 2,048 pixels.
-cv::Mat DrawOverlay(const cv::Mat& grey, v1::Outcome outcome, const Lesions& lesions,
-                    bool degraded = false);
+// That frame in BGR with each lesion's outline, axes, size and verdict, what was left out, and the
+// research notice. It is shrunk if a side is over 2,048 pixels.
+cv::Mat DrawOverlay(const cv::Mat& grey, const v1::ClassifyResponse& reply, int frame);
 
 // The scan in the same way, under a map of its size that glows from 0 to 255.
 cv::Mat DrawHeat(const cv::Mat& grey, const cv::Mat& heat);

@@ -27,6 +27,7 @@ absl::Status WriteCapture(const cv::Mat& overlay, int frame, const Origin& origi
                {DCM_BitsStored, "8"},
                {DCM_HighBit, "7"},
                {DCM_PixelRepresentation, "0"}});
+  origin.CarryLoss(object);
   origin.AddSourceImage(object, frame);
   const std::vector<ScanArea> areas = dicom::ReadLayout(origin.source()).areas;
   if (const int height = areas.empty() ? 1000 : cvRound(1000 * areas[0].pixel_aspect);

@@ -7,9 +7,11 @@
 #include <array>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "common/base/sha256.h"
+#include "common/dicom/identity.h"
 #include "common/dicom/subject.h"
 #include "common/lesion/overlay.h"
 
@@ -33,7 +35,8 @@ const std::array kOptional = {DCM_SpecificCharacterSet,
                               DCM_DeidentificationMethod,
                               DCM_DeidentificationMethodCodeSequence,
                               DCM_StudyDescription,
-                              DCM_IssuerOfAccessionNumberSequence};
+                              DCM_IssuerOfAccessionNumberSequence,
+                              DCM_TimezoneOffsetFromUTC};
 
 const char* SeriesDescription(v1::DicomKind kind) {
   if (kind == v1::DICOM_KIND_SECONDARY_CAPTURE) {
@@ -43,6 +46,13 @@ const char* SeriesDescription(v1::DicomKind kind) {
     return "Sonofold report (computer-generated, research)";
   }
   return "Sonofold segmentation (computer-generated, research)";
+}
+
+// All of an object's times are in the zone that it names, such as "-0330".
+absl::TimeZone ZoneOf(const std::string& offset) {
+  int value = 0;
+  if (offset.size() != 5 || !absl::SimpleAtoi(offset, &value)) return absl::LocalTimeZone();
+  return absl::FixedTimeZone(value / 100 * 3600 + value % 100 * 60);
 }
 
 }  // namespace
@@ -62,6 +72,12 @@ Origin::Origin(const dicom::Header& source, const v1::ClassifyResponse& reply)
     : source_(source), reply_(reply) {
   findings_ = absl::StrCat(Text(DCM_StudyInstanceUID), "/", Text(DCM_SOPInstanceUID), "/",
                            reply.provenance().bundle_digest(), reply.reason(), reply.threshold());
+  // An image that comes again with a corrected name, ID or side must get new results.
+  absl::StrAppend(&findings_, "/", dicom::SideOf(source), "/", Text(DCM_SeriesInstanceUID));
+  for (const DcmTagKey& tag : kRequired)
+    absl::StrAppend(&findings_, "/", dicom::Utf8(*source.attributes, tag));
+  for (const DcmTagKey& tag : kOptional)
+    absl::StrAppend(&findings_, "/", dicom::Utf8(*source.attributes, tag));
   for (const v1::Lesion& lesion : reply.lesions()) {
     // Not the score, whose last digits may differ from one processor to the next.
     absl::StrAppend(&findings_, lesion.mask().SerializeAsString(), lesion.frame(), SizeText(lesion),
@@ -76,14 +92,9 @@ bool Origin::can_be_referenced() const {
       [&](const DcmTagKey& tag) { return Text(tag).empty(); });
 }
 
-std::string Origin::Laterality() const {
-  const std::string of_image = Text(DCM_ImageLaterality);
-  return of_image.empty() ? Text(DCM_Laterality) : of_image;
-}
-
 std::optional<Code> Origin::side() const {
-  if (Laterality() == "L") return Code{"7771000", "SCT", "Left"};
-  if (Laterality() == "R") return Code{"24028007", "SCT", "Right"};
+  if (dicom::SideOf(source_) == "L") return Code{"7771000", "SCT", "Left"};
+  if (dicom::SideOf(source_) == "R") return Code{"24028007", "SCT", "Right"};
   return std::nullopt;
 }
 
@@ -117,6 +128,15 @@ DcmItem& Origin::AddSourceImage(DcmItem& parent, int frame) const {
   return item;
 }
 
+void Origin::CarryLoss(DcmDataset& image) const {
+  const bool lossy = source_.syntax.lossy || Text(DCM_LossyImageCompression) == "01";
+  Put(image, {{DCM_LossyImageCompression, lossy ? "01" : "00"}});
+  for (const DcmTagKey& tag : {DCM_LossyImageCompressionRatio, DCM_LossyImageCompressionMethod}) {
+    if (lossy && source_.attributes->tagExistsWithValue(tag))
+      source_.attributes->findAndInsertCopyOfElement(tag, &image);
+  }
+}
+
 void Origin::Identify(v1::DicomKind kind, int frame, DcmDataset& object) const {
   for (const DcmTagKey& tag : kRequired) {
     if (source_.attributes->findAndInsertCopyOfElement(tag, &object).bad()) {
@@ -129,13 +149,16 @@ void Origin::Identify(v1::DicomKind kind, int frame, DcmDataset& object) const {
   }
   // One series holds both breasts, so the side is the image's, never the series'.
   if (side()) {
-    Put(object, {{DCM_ImageLaterality, Laterality()}});
+    Put(object, {{DCM_ImageLaterality, dicom::SideOf(source_)}});
   } else if (kind == v1::DICOM_KIND_SECONDARY_CAPTURE) {
     object.insertEmptyElement(DCM_Laterality);
   }
 
   const std::string kind_name = v1::DicomKind_Name(kind);
   const absl::Time now = absl::Now();
+  const absl::TimeZone zone = ZoneOf(Text(DCM_TimezoneOffsetFromUTC));
+  const std::string date = absl::FormatTime("%Y%m%d", now, zone);
+  const std::string time = absl::FormatTime("%H%M%S", now, zone);
   Put(object,
       {{DCM_SeriesInstanceUID, UidFor(absl::StrCat(Text(DCM_StudyInstanceUID), "/", kind_name))},
        {DCM_SeriesNumber, absl::StrCat(kSeriesNumberBase + kind)},
@@ -143,8 +166,10 @@ void Origin::Identify(v1::DicomKind kind, int frame, DcmDataset& object) const {
        {DCM_SOPInstanceUID, Uid(absl::StrCat(kind_name, "/", frame))},
        {DCM_InstanceNumber,
         absl::StrCat(dicom::Integer(*source_.attributes, DCM_InstanceNumber, 1))},
-       {DCM_ContentDate, absl::FormatTime("%Y%m%d", now, absl::LocalTimeZone())},
-       {DCM_ContentTime, absl::FormatTime("%H%M%S", now, absl::LocalTimeZone())},
+       {DCM_ContentDate, date},
+       {DCM_ContentTime, time},
+       {DCM_InstanceCreationDate, date},
+       {DCM_InstanceCreationTime, time},
        {DCM_ContentQualification, "RESEARCH"},
        {DCM_Manufacturer, dicom::kManufacturer},
        {DCM_ManufacturerModelName, dicom::kManufacturer},

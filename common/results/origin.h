@@ -42,12 +42,13 @@ class Origin {
   // The same in a Source Image Sequence.
   DcmItem& AddSourceImage(DcmItem& parent, int frame) const;
 
+  // Says whether the source has ever been compressed with loss, and how.
+  void CarryLoss(DcmDataset& image) const;
+
   // Sets the patient, study, series, equipment and instance.
   void Identify(v1::DicomKind kind, int frame, DcmDataset& object) const;
 
  private:
-  std::string Laterality() const;
-
   const dicom::Header& source_;
   const v1::ClassifyResponse& reply_;
   std::string findings_;  // All that makes this answer differ from another.

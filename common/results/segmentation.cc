@@ -12,27 +12,26 @@ namespace sonofold::results {
 namespace {
 
 void DescribeImage(const Origin& origin, int frames, DcmDataset& object) {
-  Put(object,
-      {{DCM_SOPClassUID, UID_SegmentationStorage},
-       {DCM_Modality, "SEG"},
-       {DCM_ImageType, "DERIVED\\PRIMARY"},
-       {DCM_SegmentationType, "BINARY"},
-       {DCM_ContentLabel, "SONOFOLD"},
-       {DCM_ContentDescription, origin.Outcome()},
-       {DCM_ContentCreatorName, ""},
-       {DCM_ImageComments,
-        absl::StrCat(origin.reply().provenance().notice(), " ", origin.reply().reason())},
-       {DCM_PatientOrientation, ""},
-       {DCM_LossyImageCompression, origin.Text(DCM_LossyImageCompression) == "01" ? "01" : "00"},
-       {DCM_SamplesPerPixel, "1"},
-       {DCM_PhotometricInterpretation, "MONOCHROME2"},
-       {DCM_NumberOfFrames, absl::StrCat(frames)},
-       {DCM_Rows, absl::StrCat(origin.source().size.height)},
-       {DCM_Columns, absl::StrCat(origin.source().size.width)},
-       {DCM_BitsAllocated, "1"},
-       {DCM_BitsStored, "1"},
-       {DCM_HighBit, "0"},
-       {DCM_PixelRepresentation, "0"}});
+  Put(object, {{DCM_SOPClassUID, UID_SegmentationStorage},
+               {DCM_Modality, "SEG"},
+               {DCM_ImageType, "DERIVED\\PRIMARY"},
+               {DCM_SegmentationType, "BINARY"},
+               {DCM_ContentLabel, "SONOFOLD"},
+               {DCM_ContentDescription, origin.Outcome()},
+               {DCM_ContentCreatorName, ""},
+               {DCM_ImageComments,
+                absl::StrCat(origin.reply().provenance().notice(), " ", origin.reply().reason())},
+               {DCM_PatientOrientation, ""},
+               {DCM_SamplesPerPixel, "1"},
+               {DCM_PhotometricInterpretation, "MONOCHROME2"},
+               {DCM_NumberOfFrames, absl::StrCat(frames)},
+               {DCM_Rows, absl::StrCat(origin.source().size.height)},
+               {DCM_Columns, absl::StrCat(origin.source().size.width)},
+               {DCM_BitsAllocated, "1"},
+               {DCM_BitsStored, "1"},
+               {DCM_HighBit, "0"},
+               {DCM_PixelRepresentation, "0"}});
+  origin.CarryLoss(object);
 
   DcmItem& series = AddItem(object, DCM_ReferencedSeriesSequence);
   Put(series, {{DCM_SeriesInstanceUID, origin.Text(DCM_SeriesInstanceUID)}});

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <functional>
 #include <opencv2/core/mat.hpp>
 #include <optional>
 #include <string>
@@ -24,19 +25,28 @@ struct Scan {
   std::string no_spacing_reason;  // Why an area has no spacing, if one has none.
   std::string out_of_scope;       // Why the file's own header rules it out, if it does.
   std::string dicom_header;       // The file up to its pixels. Empty unless it is DICOM.
+  std::string instance_uid;       // From that.
 };
+
+// Is told how much memory a decoder is about to take, and may refuse.
+using ReserveMemory = std::function<absl::Status(size_t bytes)>;
+
+// Fails if that is over kMaxDecodingBytes, or if there is a `reserve` and it refuses.
+absl::Status CheckMemory(size_t bytes, const ReserveMemory& reserve);
 
 struct ScanOptions {
   int frame = 0;                   // From 1. It may be 0 only if the file has one frame.
   std::optional<Spacing> spacing;  // For areas to which the file gives none.
   int raw_width = 0;  // If not 0, the file is only 8-bit grey pixels, so many to a row.
+  ReserveMemory reserve;
 };
 
-// Any failure is INVALID_ARGUMENT, and names the cause.
+// A zip must hold just one image. Any failure but `reserve`'s is INVALID_ARGUMENT, and names the
+// cause.
 absl::StatusOr<Scan> ReadScan(std::string_view file, const ScanOptions& options = {});
 
-// The same from a dicom::FrameSplitter's header and one of its frames.
-absl::StatusOr<Scan> ReadDicomFrame(std::string_view header, std::string_view frame,
-                                    std::optional<Spacing> spacing);
+// The same from a ClipReader's header and one of its frames.
+absl::StatusOr<Scan> ReadClipFrame(std::string_view header, std::string_view frame,
+                                   const ScanOptions& options = {});
 
 }  // namespace sonofold

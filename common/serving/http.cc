@@ -2,16 +2,21 @@
 
 #include <httplib.h>
 
+#include <atomic>
 #include <thread>
 
+#include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
 #include "common/base/status.h"
 
 namespace sonofold {
 namespace {
 
-constexpr size_t kThreads = 12;
-constexpr size_t kMaxWaitingConnections = 256;
+constexpr int kMaxConnections = 900;       // Within the usual limit of open files.
 constexpr size_t kMaxBodyBytes = 1 << 30;  // That is read even to be thrown away.
+constexpr size_t kMaxHeldBytes = 272 << 20;
+constexpr absl::Duration kUploadGrace = absl::Seconds(30);
+constexpr size_t kSlowestBytesASecond = 32 << 10;
 
 const httplib::Headers kSafeHeaders = {
     {"Cache-Control", "no-store"},
@@ -20,36 +25,94 @@ const httplib::Headers kSafeHeaders = {
     {"Referrer-Policy", "no-referrer"},
     {"X-Content-Type-Options", "nosniff"}};
 
+// A request's share of the memory that all bodies together may take.
+class BodyMemory {
+ public:
+  BodyMemory() = default;
+  ~BodyMemory() { all_bytes_ -= bytes_; }
+  BodyMemory(const BodyMemory&) = delete;
+  BodyMemory& operator=(const BodyMemory&) = delete;
+
+  bool Take(size_t bytes) {
+    bytes_ += bytes;
+    return (all_bytes_ += bytes) <= kMaxHeldBytes;
+  }
+
+ private:
+  static inline std::atomic<size_t> all_bytes_ = 0;
+  size_t bytes_ = 0;
+};
+
 absl::StatusOr<std::string> ReadBody(const httplib::Request& request,
-                                     const httplib::ContentReader* reader, size_t max_bytes) {
+                                     const httplib::ContentReader* reader, BodyLimit limit,
+                                     BodyMemory& memory) {
   if (reader == nullptr || request.is_multipart_form_data()) {
     return Invalid("send the file itself as the body of a POST, not a form");
   }
+  absl::Status too_long = absl::OutOfRangeError(
+      absl::StrCat("the body is over the limit of ", limit.bytes >> 20, " MiB"));
+  const size_t declared = request.get_header_value_u64("Content-Length");
+  if (declared > limit.bytes) return too_long;
   std::string body;
-  bool fits = request.get_header_value_u64("Content-Length") <= max_bytes;
-  const bool whole = fits && (*reader)([&](const char* bytes, size_t count) {
-                       fits = body.size() + count <= max_bytes;
-                       if (fits) body.append(bytes, count);
-                       return fits;
-                     });
-  if (!fits)
-    return absl::OutOfRangeError(
-        absl::StrCat("the body is over the limit of ", max_bytes >> 20, " MiB"));
+  body.reserve(declared == 0 ? limit.bytes
+                             : declared);  // Its pages cost nothing until they are filled.
+  absl::Status refusal;
+  const absl::Time start = absl::Now();
+  const bool whole = (*reader)([&](const char* bytes, size_t count) {
+    if (body.size() + count > limit.bytes) {
+      refusal = too_long;
+    } else if (!memory.Take(count * limit.copies)) {
+      refusal = absl::ResourceExhaustedError("the server is busy with other uploads; try again");
+    } else if (absl::Now() - start >
+               kUploadGrace + absl::Seconds(body.size() / kSlowestBytesASecond)) {
+      refusal = absl::DeadlineExceededError("the upload is too slow");
+    } else {
+      body.append(bytes, count);
+    }
+    return refusal.ok();
+  });
+  RETURN_IF_ERROR(refusal);
   if (!whole) return Invalid("the body broke off");
   return body;
 }
 
 void Dispatch(const HttpHandler& handler, const httplib::Request& request,
               httplib::Response& response, const httplib::ContentReader* reader) {
+  BodyMemory memory;
   HttpResponse answer = handler(
       {.post = reader != nullptr,
        .path = request.path,
        .query = {request.params.begin(), request.params.end()},
        .header = [&](const std::string& name) { return request.get_header_value(name); },
-       .read_body = [&](size_t max_bytes) { return ReadBody(request, reader, max_bytes); }});
+       .read_body = [&](BodyLimit limit) { return ReadBody(request, reader, limit, memory); }});
   response.status = answer.status;
   response.set_content(std::move(answer.body), answer.type);
 }
+
+// A connection holds its thread however slowly it sends, so in a pool it would hold up the probes.
+class ThreadPerConnection final : public httplib::TaskQueue {
+ public:
+  bool enqueue(std::function<void()> serve) override {
+    const absl::MutexLock lock(mutex_);
+    if (running_ == kMaxConnections) return false;
+    std::thread([this, serve = std::move(serve)] {
+      serve();
+      const absl::MutexLock ending(mutex_);
+      --running_;
+    }).detach();
+    ++running_;
+    return true;
+  }
+
+  void shutdown() override {
+    const absl::MutexLock lock(
+        mutex_, absl::Condition(+[](int* running) { return *running == 0; }, &running_));
+  }
+
+ private:
+  absl::Mutex mutex_;
+  int running_ = 0;
+};
 
 class Listener final : public HttpServer {
  public:
@@ -65,9 +128,7 @@ class Listener final : public HttpServer {
     if (!server_->is_valid()) {
       return Invalid("cannot use the certificate ", tls_.certificate.string(), " and its key");
     }
-    server_->new_task_queue = [] {
-      return new httplib::ThreadPool(2, kThreads, kMaxWaitingConnections);
-    };
+    server_->new_task_queue = [] { return new ThreadPerConnection; };
     server_->set_default_headers(kSafeHeaders)
         .set_payload_max_length(kMaxBodyBytes)
         .set_tcp_nodelay(true);

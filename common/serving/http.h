@@ -12,13 +12,18 @@
 
 namespace sonofold {
 
+struct BodyLimit {
+  size_t bytes = 0;
+  int copies = 1;  // That the handler will hold at once.
+};
+
 struct HttpRequest {
   bool post = false;  // Else it is a GET.
   std::string path;
   std::multimap<std::string, std::string> query;
   std::function<std::string(const std::string& name)> header;  // Empty if it is absent.
   // Nothing of the body is kept until this is called, once. A longer one is OUT_OF_RANGE.
-  std::function<absl::StatusOr<std::string>(size_t max_bytes)> read_body;
+  std::function<absl::StatusOr<std::string>(BodyLimit)> read_body;
 };
 
 struct HttpResponse {

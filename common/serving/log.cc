@@ -88,6 +88,13 @@ void LogCall(const CallRecord& call) {
        {"trace_id", call.span.trace_id}});
 }
 
+void LogAudit(const std::vector<std::pair<std::string, std::string>>& fields) {
+  if (sink == nullptr) return;
+  Json line;
+  for (const auto& [name, value] : fields) line[name] = value;
+  sink.load()->Add(absl::LogSeverity::kInfo, line);
+}
+
 void FlushLog() {
   if (sink != nullptr) sink.load()->Flush();
 }

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "common/serving/call_record.h"
 
@@ -13,6 +15,9 @@ void StartLog(std::string service);
 
 // The audit line. Nothing before StartLog.
 void LogCall(const CallRecord& call);
+
+// Any other line of the audit trail.
+void LogAudit(const std::vector<std::pair<std::string, std::string>>& fields);
 
 // Before the process ends.
 void FlushLog();

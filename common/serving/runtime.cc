@@ -19,6 +19,7 @@ namespace {
 
 constexpr int kMaxStreamsPerConnection = 256;
 constexpr int kMaxHealthAndReflectionThreads = 64;
+constexpr int kLookaheadBytes = 1 << 20;
 constexpr int kMinPingMilliseconds = 5000;
 // A certificate is checked only when its holder connects. Calls in progress outlast this.
 constexpr int kMaxTlsConnectionMilliseconds = 10 * 60 * 1000;
@@ -118,6 +119,11 @@ absl::StatusOr<std::string> Runtime::Listen(grpc::Service& service) {
   // The gateway applies the limit exactly; what it passes on is larger by an envelope.
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes + 1024);
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxHealthAndReflectionThreads));
+  if (is_public_) {
+    // Or gRPC would take in as much of each clip as the link can carry, before we ask for it.
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kLookaheadBytes);
+  }
   builder.RegisterService(health_.get());
   builder.RegisterService(&service);
   server_ = builder.BuildAndStart();
@@ -170,9 +176,11 @@ std::shared_ptr<Runtime::Visit> Runtime::Begin(grpc::CallbackServerContext& cont
   record.status = [&] {
     ASSIGN_OR_RETURN(record.caller, Identify(context));
     ASSIGN_OR_RETURN(visit->memory, admission_.Reserve(request_bytes.value_or(0)));
-    ASSIGN_OR_RETURN(visit->place, admission_.Admit(request_bytes ? Admission::Kind::kSingle
-                                                                  : Admission::Kind::kStream,
-                                                    call.arrival));
+    const std::string host = record.peer.substr(0, record.peer.rfind(':'));
+    ASSIGN_OR_RETURN(visit->place, request_bytes ? admission_.AdmitSingle(call.arrival)
+                                                 : admission_.AdmitStream(
+                                                       record.caller.empty() ? host : record.caller,
+                                                       record.peer));
     return absl::OkStatus();
   }();
   return visit;

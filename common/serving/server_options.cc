@@ -24,7 +24,7 @@ void ServerOptions::AddFlags(CommandLine& command) {
   command.Setting("--max-calls", &max_calls, "Calls in progress at once; more are refused");
   command.Range("--max-calls", 1, 100000);
   command.Setting("--max-megabytes", &max_megabytes,
-                  "Of files and pixels that calls in progress hold; more are refused");
+                  "Of files, decoders and pixels that calls in progress hold; more are refused");
   command.Range("--max-megabytes", 128, 1000000);
   command.Setting("--max-call-seconds", &max_call_seconds,
                   "The longest that a call may take, or a clip stand still");

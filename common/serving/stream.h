@@ -18,6 +18,8 @@ struct Stream {
   std::function<void(Response)> write;
   // Comes once the caller has taken all that was written, or is gone.
   std::function<Future<bool>()> flush = [] { return Ready<bool>(true); };
+  // Of what was written, and the caller has yet to take.
+  std::function<size_t()> unsent_bytes = [] { return 0; };
 };
 
 // Like Endpoint. The future's value means nothing; it comes when the method is done with the

@@ -38,7 +38,8 @@ class StreamReactor final : public grpc::ServerBidiReactor<Request, Response> {
                   const Promise<bool> sent;
                   WhenSent([sent] { sent.Set(true); });
                   return sent.future();
-                }};
+                },
+            .unsent_bytes = [this] { return unsent_bytes_.load(); }};
   }
 
   // Calls `finish` once all that was written has gone out, or cannot.
@@ -69,6 +70,7 @@ class StreamReactor final : public grpc::ServerBidiReactor<Request, Response> {
     {
       const absl::MutexLock lock(mutex_);
       if (broken_) return;
+      unsent_bytes_ += response.ByteSizeLong();
       outbox_.push_back(std::move(response));
       if (outbox_.size() == 1) first = &outbox_.front();
     }
@@ -82,8 +84,13 @@ class StreamReactor final : public grpc::ServerBidiReactor<Request, Response> {
     {
       const absl::MutexLock lock(mutex_);
       broken_ = !ok;
+      unsent_bytes_ -= outbox_.front().ByteSizeLong();
       ok ? outbox_.pop_front() : outbox_.clear();
-      outbox_.empty() ? void(std::swap(finish, when_sent_)) : void(next = &outbox_.front());
+      if (outbox_.empty()) {
+        std::swap(finish, when_sent_);
+      } else {
+        next = &outbox_.front();
+      }
     }
     if (next != nullptr) this->StartWrite(next);
     if (finish) finish();
@@ -113,6 +120,7 @@ class StreamReactor final : public grpc::ServerBidiReactor<Request, Response> {
   Request request_;
   Promise<std::optional<Request>> reading_;
   std::atomic<bool> moved_ = false;
+  std::atomic<size_t> unsent_bytes_ = 0;
 
   absl::Mutex mutex_;
   grpc::CallbackServerContext* context_ ABSL_GUARDED_BY(mutex_) = nullptr;

@@ -49,6 +49,19 @@ class WorkerPool {
     };
   }
 
+  // The same for a method that needs the call, as to reserve memory.
+  template <typename Service, typename Request, typename Response>
+  Endpoint<Request, Response> Bind(const Service& service,
+                                   absl::StatusOr<Response> (Service::*method)(const Call&,
+                                                                               const Request&)
+                                       const) {
+    return [this, &service, method](const Call& call, Request request) {
+      return Submit(call, [&service, method, call, request = std::move(request)] {
+        return (service.*method)(call, request);
+      });
+    };
+  }
+
  private:
   struct Task {
     std::move_only_function<void()> run;

@@ -35,6 +35,11 @@ absl::Status CheckLayout(const pb::Layout& layout) {
   return CheckImageSize(layout.width(), layout.height());
 }
 
+// `pixels` are those of the frame's scan area.
+void ClearOutsideFan(const pb::Frame& frame, cv::Mat pixels) {
+  if (!frame.fan().empty()) pixels.setTo(0, OutsideFan(AreaOf(frame)));
+}
+
 // For each frame.
 absl::StatusOr<std::vector<Tally>> CountVotes(const Bundle& bundle, const pb::Layout& layout,
                                               const AllBallots& ballots) {
@@ -90,6 +95,7 @@ absl::StatusOr<pb::VoteResponse> Aggregator::Vote(const pb::VoteRequest& request
   for (int i = 0; i < layout.frames_size(); ++i) {
     const cv::Rect area = FromMessage(layout.frames(i).scan_area());
     const cv::Mat votes = tallies[i].VoteMap();
+    ClearOutsideFan(layout.frames(i), votes);
     if (!picture.empty()) votes.copyTo(picture(area));
     const cv::Mat elected = Elect(votes, request.threshold(), request.ballots(0).masks_size());
     std::ranges::move(FillContours(FindContours(elected, area.tl()),
@@ -112,8 +118,15 @@ absl::StatusOr<pb::MeasureResponse> Aggregator::Measure(const pb::MeasureRequest
   const pb::Layout& layout = request.layout();
   RETURN_IF_ERROR(CheckLayout(layout));
   std::vector<Contour> contours;
+  double min_area = 0;
   for (const v1::Mask& coded : request.masks()) {
     ASSIGN_OR_RETURN(const cv::Mat mask, DecodeMaskOfSize(coded, ImageSize(layout)));
+    for (const pb::Frame& frame : layout.frames()) {
+      if (!request.within_tissue() || frame.fan().empty()) continue;
+      const cv::Rect area = FromMessage(frame.scan_area());
+      ClearOutsideFan(frame, mask(area));
+      min_area = bundle_.segmenter().min_lesion_share() * area.area() / 2;  // Of a sliver.
+    }
     std::ranges::move(FindContours(mask), std::back_inserter(contours));
   }
   if (contours.size() > kMaxLesions) {
@@ -125,7 +138,8 @@ absl::StatusOr<pb::MeasureResponse> Aggregator::Measure(const pb::MeasureRequest
     ASSIGN_OR_RETURN(tallies, CountVotes(bundle_, layout, request.ballots()));
   }
   pb::MeasureResponse response;
-  *response.mutable_outline() = Describe(FillContours(std::move(contours)), layout, tallies);
+  *response.mutable_outline() =
+      Describe(FillContours(std::move(contours), min_area), layout, tallies);
   return response;
 }
 

@@ -1,6 +1,5 @@
 #include "services/gateway/analysis.h"
 
-#include "absl/strings/str_join.h"
 #include "common/lesion/layout.h"
 #include "services/gateway/findings.h"
 #include "services/gateway/outliner.h"
@@ -11,6 +10,9 @@ namespace sonofold {
 namespace {
 
 namespace pb = internal::v1;
+
+// For the masks and maps of the source's size that a call makes on its way.
+constexpr size_t kWorkingBytesAPixel = 4;
 
 // Takes the question's files, and leaves a mask picture decoded in its place.
 Future<pb::PreprocessResponse> Preprocess(const Services& services, const Call& call,
@@ -57,9 +59,7 @@ Future<bool> Score(const Services& services, const Call& call, const Question& q
                    StageClock& clock, Analysis& analysis) {
   Lesions& lesions = *analysis.reply.mutable_lesions();
   if (analysis.reply.degraded()) {
-    const std::string why =
-        "folds are missing: " + absl::StrJoin(analysis.reply.provenance().folds_missing(), ", ");
-    for (v1::Lesion& lesion : lesions) WithholdVerdict(lesion, why);
+    for (v1::Lesion& lesion : lesions) WithholdVerdict(lesion, WhyDegraded(analysis.reply));
     co_return true;
   }
   clock.Start("classify");
@@ -92,20 +92,23 @@ Future<Analysis> Analyze(const Services& services, Call call, Question question)
 
   clock.Start("preprocess");
   image = co_await Preprocess(services, call, question);
-  analysis.memory = co_await Ready(call.Reserve(image.grey().size()));
+  analysis.memory = co_await Ready(call.Reserve(image.grey().size() + image.filled_grey().size()));
+  const Lease working =
+      co_await Ready(call.Reserve(kWorkingBytesAPixel * ImageSize(image.layout()).area()));
+  *reply.mutable_left_out() = image.left_out();
+  reply.mutable_source()->set_sop_instance_uid(image.sop_instance_uid());
   reply.set_frame_count(image.frame_count());
   reply.set_no_spacing_reason(image.no_spacing_reason());
   for (const pb::Frame& frame : image.layout().frames()) {
     *reply.add_scan_areas() = frame.scan_area();
   }
 
-  std::string not_assessed = WhyNotAnalysable(question, image);
+  const std::string not_assessed = WhyNotAnalysable(question, image);
   if (not_assessed.empty()) {
     Outliner outliner(services, call, question, image, clock);
     TakeOutline(co_await outliner.Find(), reply);
     ReportFolds(outliner.poll(), reply);
-    // "No lesion found" would speak for the view that nobody looked at.
-    if (reply.lesions().empty() && !question.point) not_assessed = image.view_left_out();
+    analysis.ballots = outliner.poll().ballots;
   } else {
     *reply.mutable_mask() = EncodeMask({}, {}, ImageSize(image.layout()));
   }

@@ -24,7 +24,8 @@ struct Analysis {
   internal::v1::PreprocessResponse image;
   // Lacks only what AddExtras adds. It has every field of a Segment reply too.
   v1::ClassifyResponse reply;
-  Lease memory;  // For the image's pixels.
+  google::protobuf::RepeatedPtrField<internal::v1::Ballots> ballots;  // If there was a vote.
+  Lease memory;                                                       // For the image's pixels.
 };
 
 // Decodes, outlines, measures and, if the question asks, scores. `services` must outlive it.

@@ -1,9 +1,9 @@
 #include "services/gateway/clip.h"
 
-#include "common/dicom/frame_splitter.h"
 #include "common/imaging/codec.h"
 #include "common/imaging/limits.h"
 #include "common/lesion/layout.h"
+#include "common/scan/clip_reader.h"
 #include "services/gateway/clip_findings.h"
 #include "services/gateway/extras.h"
 
@@ -44,7 +44,7 @@ class Upload {
     co_await call_.CheckWanted();  // A broken stream ends like a finished one.
     if (!message) {
       ended_ = true;
-      splitter_.End();
+      reader_.End();
       co_return v1::ClipOptions();
     }
     if (std::exchange(started_, true) && message->has_options()) {
@@ -54,7 +54,8 @@ class Upload {
     if (bytes_ > kMaxClipBytes) {
       co_return absl::ResourceExhaustedError(kClipTooLarge);
     }
-    splitter_.Append(message->chunk());
+    co_await About("clip", reader_.Append(message->chunk()));
+    co_await Account(0);
     co_return message->options();
   }
 
@@ -63,19 +64,32 @@ class Upload {
     for (;;) {
       std::vector<std::string> frames =
           co_await services_.workers.Submit(call_.ForOneFrame(), [this] { return Split(); });
+      size_t frame_bytes = 0;
+      for (const std::string& frame : frames)
+        frame_bytes += frame.size() + reader_.dicom_header().size();
+      co_await Account(frame_bytes);
       if (!frames.empty() || ended_) co_return frames;
       co_await Read();
     }
   }
 
-  const std::string& header() const { return splitter_.header_bytes(); }
+  const ClipReader& reader() const { return reader_; }
 
  private:
+  // Reserves all that the clip now holds, with the answers that the caller has yet to take.
+  absl::Status Account(size_t frame_bytes) {
+    memory_.reset();
+    // A frame is held twice on its way to be decoded.
+    ASSIGN_OR_RETURN(
+        memory_, call_.Reserve(reader_.held_bytes() + 2 * frame_bytes + stream_.unsent_bytes()));
+    return absl::OkStatus();
+  }
+
   // The frames before a fault are still answered.
   absl::StatusOr<std::vector<std::string>> Split() {
     std::vector<std::string> frames;
     while (fault_.ok() && frames.size() < kFramesAtOnce) {
-      absl::StatusOr<std::optional<std::string>> frame = About("clip", splitter_.Next());
+      absl::StatusOr<std::optional<std::string>> frame = About("clip", reader_.Next());
       fault_ = frame.status();
       if (!frame.ok() || !*frame) break;
       frames.push_back(**std::move(frame));
@@ -87,7 +101,8 @@ class Upload {
   const Services& services_;
   const Call& call_;
   ClipStream& stream_;
-  dicom::FrameSplitter splitter_;
+  ClipReader reader_;
+  Lease memory_;
   absl::Status fault_;
   size_t bytes_ = 0;
   bool started_ = false;
@@ -109,13 +124,14 @@ Future<bool> AnalyzeClip(const Services& services, Call call, ClipStream stream)
     for (std::string& pixels : encoded) {
       Question about_frame = *question;
       about_frame.clip_frame = std::move(pixels);
-      about_frame.image.set_data(upload.header());
+      about_frame.image.set_data(upload.reader().dicom_header());
       about_frame.image.set_frame(++number);
       running.push_back(AnalyzeFrame(services, call.ForOneFrame(), std::move(about_frame)));
     }
     std::vector<absl::StatusOr<Frame>> frames = co_await All(std::move(running));
     for (absl::StatusOr<Frame>& frame : frames) {
       co_await frame.status();
+      frame->analysis.reply.set_frame_count(upload.reader().frame_count());
       v1::AnalyzeClipResponse response;
       *response.mutable_frame() = findings.Add(std::move(frame->analysis));
       response.mutable_frame()->set_preview_jpeg(std::move(frame->preview));
@@ -123,7 +139,8 @@ Future<bool> AnalyzeClip(const Services& services, Call call, ClipStream stream)
     }
   }
 
-  v1::ClassifyResponse summary = findings.Summarize(*question);
+  v1::ClassifyResponse summary =
+      findings.Summarize(*question, upload.reader().WhyFramesAreLeftOut());
   summary = co_await AddExtras(services, call.ForOneFrame(), question->extras,
                                findings.TakeKeyImages(), std::move(summary));
   for (v1::DicomObject& object : *summary.mutable_dicom_objects()) {

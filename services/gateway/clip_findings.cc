@@ -1,5 +1,8 @@
 #include "services/gateway/clip_findings.h"
 
+#include <ranges>
+#include <set>
+
 #include "common/lesion/layout.h"
 #include "common/lesion/measure.h"
 #include "services/gateway/findings.h"
@@ -13,8 +16,18 @@ v1::FrameResult ClipFindings::Add(Analysis frame) {
   for (const v1::StageTime& time : reply.provenance().stage_times()) {
     stage_milliseconds_[time.stage()] += time.milliseconds();
   }
-  const bool in_scope = !reply.lesions().empty() || reply.outcome() != v1::OUTCOME_NOT_ASSESSED;
-  in_scope ? void(++frames_in_scope_) : void(out_of_scope_ = reply.reason());
+  ++frames_;
+  const bool in_scope = !frame.image.layout().frames().empty();
+  if (in_scope) {
+    ++frames_in_scope_;
+  } else {
+    out_of_scope_ = reply.reason();
+  }
+  std::set<std::string> reasons;
+  for (const v1::LeftOut& part : reply.left_out()) {
+    v1::LeftOut& all = left_out_.try_emplace(part.reason(), part).first->second;
+    if (reasons.insert(part.reason()).second) all.set_frames(all.frames() + 1);
+  }
 
   v1::FrameResult result;
   result.set_frame(number);
@@ -22,6 +35,7 @@ v1::FrameResult ClipFindings::Add(Analysis frame) {
   result.set_outcome(reply.outcome());
   result.set_reason(reply.reason());
   result.mutable_lesions()->Swap(reply.mutable_lesions());
+  result.mutable_left_out()->Swap(reply.mutable_left_out());
 
   if (tracker_.IsKeyFrame(number) || kept_.empty() || (in_scope && frames_in_scope_ == 1)) {
     std::erase_if(kept_, [&](const auto& kept) { return !tracker_.IsKeyFrame(kept.first); });
@@ -30,9 +44,9 @@ v1::FrameResult ClipFindings::Add(Analysis frame) {
   return result;
 }
 
-v1::ClassifyResponse ClipFindings::Summarize(const Question& question) {
-  const int frame_count = kept_.begin()->second.reply.frame_count();
-  Lesions lesions = tracker_.Summarize(frame_count);
+v1::ClassifyResponse ClipFindings::Summarize(const Question& question,
+                                             const std::string& frames_left_out) {
+  Lesions lesions = tracker_.Summarize(frames_);
   const Analysis& shown = lesions.empty() ? kept_.begin()->second : kept_.at(lesions[0].frame());
   v1::ClassifyResponse summary = shown.reply;
   std::vector<Region> regions;
@@ -44,8 +58,11 @@ v1::ClassifyResponse ClipFindings::Summarize(const Question& question) {
   for (v1::StageTime& time : *summary.mutable_provenance()->mutable_stage_times()) {
     time.set_milliseconds(stage_milliseconds_[time.stage()]);
   }
-  // "No lesion found" would mislead about a clip that was mostly not looked at.
-  const bool unseen = summary.lesions().empty() && 2 * frames_in_scope_ < frame_count;
+  summary.set_frame_count(frames_);
+  for (const v1::LeftOut& part : left_out_ | std::views::values) *summary.add_left_out() = part;
+  if (!frames_left_out.empty()) summary.add_left_out()->set_reason(frames_left_out);
+  // "No lesion found" would mislead about a clip that is mostly blank.
+  const bool unseen = summary.lesions().empty() && 2 * frames_in_scope_ < frames_;
   Conclude(question, unseen ? out_of_scope_ : "", summary);
   return summary;
 }

@@ -2,7 +2,6 @@
 
 #include <fstream>
 
-#include "common/dicom/header.h"
 #include "common/imaging/limits.h"
 
 namespace sonofold {
@@ -11,11 +10,6 @@ namespace {
 constexpr size_t kChunkBytes = 1 << 20;
 
 }  // namespace
-
-bool IsClip(const std::filesystem::path& file) {
-  const absl::StatusOr<dicom::Header> header = dicom::ReadHeader(file);
-  return header.ok() && header->frames > 1;
-}
 
 absl::StatusOr<ClipResult> UploadClip(const Api& api, const Call& call,
                                       const std::filesystem::path& file,

@@ -11,9 +11,6 @@
 
 namespace sonofold {
 
-// Whether the file is DICOM and has several frames.
-bool IsClip(const std::filesystem::path& file);
-
 struct ClipSource {
   std::istream& input;
   uintmax_t size = 0;

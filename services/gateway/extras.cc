@@ -16,8 +16,7 @@ absl::StatusOr<bool> Draw(const v1::Extras& extras, const KeyImages& images,
     const bool shown = extras.overlay() && frame == reply.frame();
     if (!shown && !extras.secondary_capture()) continue;
     ASSIGN_OR_RETURN(const cv::Mat grey, GreyOf(image));
-    overlays[frame] =
-        DrawOverlay(grey, reply.outcome(), LesionsIn(reply.lesions(), frame), reply.degraded());
+    overlays[frame] = DrawOverlay(grey, reply, frame);
   }
   if (extras.overlay()) {
     reply.mutable_pictures()->set_overlay_png(EncodePng(overlays.at(reply.frame())));

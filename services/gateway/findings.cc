@@ -4,6 +4,7 @@
 #include <cmath>
 #include <opencv2/core.hpp>
 
+#include "absl/strings/str_join.h"
 #include "common/base/status.h"
 #include "common/imaging/colour.h"
 #include "common/lesion/crop.h"
@@ -43,6 +44,14 @@ v1::Verdict VerdictAt(double threshold, double score) {
 
 bool NotAssessed(const v1::Lesion& lesion) { return lesion.verdict() == v1::VERDICT_NOT_ASSESSED; }
 
+// Whether nothing in the reply calls for a closer look. Segment's lesions do, having no verdict.
+bool ReadsAsClear(const v1::ClassifyResponse& reply) {
+  return std::ranges::none_of(reply.lesions(), [](const v1::Lesion& lesion) {
+    return lesion.verdict() == v1::VERDICT_POSSIBLY_MALIGNANT ||
+           lesion.verdict() == v1::VERDICT_UNSPECIFIED;
+  });
+}
+
 }  // namespace
 
 std::string WhyNotAnalysable(const Question& question, const pb::PreprocessResponse& image) {
@@ -64,7 +73,7 @@ void TakeOutline(pb::Outline outline, v1::ClassifyResponse& reply) {
 
 absl::StatusOr<pb::ScoreRequest> CropLesions(const pb::PreprocessResponse& image,
                                              const Bundle& bundle, Lesions& lesions) {
-  ASSIGN_OR_RETURN(const cv::Mat grey, GreyOf(image));
+  ASSIGN_OR_RETURN(const cv::Mat grey, FilledGreyOf(image));
   pb::ScoreRequest request;
   request.set_bundle_digest(bundle.digest());
   for (v1::Lesion& lesion : lesions) {
@@ -97,15 +106,24 @@ absl::Status ApplyScores(const pb::ScoreResponse& scores, Lesions& lesions) {
   return absl::OkStatus();
 }
 
+std::string WhyDegraded(const v1::ClassifyResponse& reply) {
+  return "folds are missing: " + absl::StrJoin(reply.provenance().folds_missing(), ", ");
+}
+
 void Conclude(const Question& question, const std::string& out_of_scope,
               v1::ClassifyResponse& reply) {
   for (v1::Lesion& lesion : *reply.mutable_lesions()) {
     if (!lesion.has_malignancy_score()) continue;
     lesion.set_verdict(VerdictAt(question.score_threshold, lesion.malignancy_score()));
   }
-  if (!out_of_scope.empty()) {
+  // A point or a mask asks about one lesion, and not about the image.
+  const bool partial = !reply.left_out().empty() && !question.point && !question.mask;
+  if (!out_of_scope.empty() || reply.degraded()) {
     reply.set_outcome(v1::OUTCOME_NOT_ASSESSED);
-    reply.set_reason(out_of_scope);
+    reply.set_reason(reply.degraded() ? WhyDegraded(reply) : out_of_scope);
+  } else if (partial) {
+    reply.set_outcome(ReadsAsClear(reply) ? v1::OUTCOME_NOT_ASSESSED : v1::OUTCOME_LESIONS_FOUND);
+    reply.set_reason(reply.left_out(0).reason());
   } else if (reply.lesions().empty() && question.method == v1::METHOD_UNSPECIFIED) {
     reply.set_outcome(v1::OUTCOME_NOT_ASSESSED);
     reply.set_reason("the mask marks nothing");
@@ -136,6 +154,8 @@ v1::SegmentResponse AsSegmentResponse(v1::ClassifyResponse answer) {
   reply.set_frame(answer.frame());
   reply.set_frame_count(answer.frame_count());
   reply.set_degraded(answer.degraded());
+  reply.mutable_left_out()->Swap(answer.mutable_left_out());
+  reply.mutable_source()->Swap(answer.mutable_source());
   return reply;
 }
 
@@ -145,7 +165,7 @@ v1::JointVerdict JudgeBothViews(const v1::ClassifyResponse& first,
   joint.set_verdict(v1::VERDICT_NOT_ASSESSED);
   double odds = 1;
   for (const v1::ClassifyResponse* view : {&first, &second}) {
-    if (view->lesions_size() != 1 || !view->lesions(0).has_malignancy_score()) {
+    if (view->lesions_size() != 1 || view->outcome() != v1::OUTCOME_LESIONS_FOUND) {
       joint.set_reason(absl::StrCat("in the ", view == &first ? "first" : "second", " view, ",
                                     view->lesions_size() > 1
                                         ? "there are several lesions; give a point or a mask"
@@ -155,8 +175,13 @@ v1::JointVerdict JudgeBothViews(const v1::ClassifyResponse& first,
     const double score = std::clamp(view->lesions(0).malignancy_score(), 1e-9, 1 - 1e-9);
     odds *= std::sqrt(score / (1 - score));
   }
-  joint.set_malignancy_score(odds / (1 + odds));
-  joint.set_verdict(VerdictAt(first.threshold(), joint.malignancy_score()));
+  const double score = odds / (1 + odds);
+  // Beside lesions that were found, a reason says what was left out.
+  joint.set_reason(first.reason().empty() ? second.reason() : first.reason());
+  if (score < first.threshold() && !joint.reason().empty()) return joint;
+  joint.clear_reason();
+  joint.set_malignancy_score(score);
+  joint.set_verdict(VerdictAt(first.threshold(), score));
   return joint;
 }
 

@@ -27,6 +27,8 @@ absl::StatusOr<internal::v1::ScoreRequest> CropLesions(
 // Gives the lesions that were cropped their scores.
 absl::Status ApplyScores(const internal::v1::ScoreResponse& scores, Lesions& lesions);
 
+std::string WhyDegraded(const v1::ClassifyResponse& reply);
+
 // Sets the verdicts from the scores, and from those the reply's outcome and reason.
 void Conclude(const Question& question, const std::string& out_of_scope,
               v1::ClassifyResponse& reply);

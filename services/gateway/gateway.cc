@@ -1,5 +1,6 @@
 #include "services/gateway/gateway.h"
 
+#include "common/dicom/identity.h"
 #include "common/imaging/codec.h"
 #include "common/imaging/phantom.h"
 #include "common/lesion/messages.h"
@@ -9,33 +10,55 @@
 #include "services/gateway/live.h"
 
 namespace sonofold {
+namespace {
+
+Future<Analysis> Ask(const Services& services, const Call& call,
+                     absl::StatusOr<Question> question) {
+  return question.ok() ? Analyze(services, call, *std::move(question))
+                       : Ready<Analysis>(question.status());
+}
+
+Future<v1::ClassifyResponse> Finish(const Services& services, Call call, v1::Extras extras,
+                                    Analysis analysis) {
+  KeyImages images;
+  images[analysis.reply.frame()] = std::move(analysis.image);
+  co_return co_await AddExtras(services, call, extras, std::move(images),
+                               std::move(analysis.reply));
+}
+
+// A picture says nothing of whose it is, and so passes.
+absl::StatusOr<bool> CheckSameBreast(const Analysis& first, const Analysis& second) {
+  if (first.image.dicom_header().empty() || second.image.dicom_header().empty()) return true;
+  ASSIGN_OR_RETURN(const dicom::Header one, dicom::ParseHeader(first.image.dicom_header()));
+  ASSIGN_OR_RETURN(const dicom::Header other, dicom::ParseHeader(second.image.dicom_header()));
+  RETURN_IF_ERROR(About("second_view", dicom::CheckSameBreast(one, other)));
+  return true;
+}
+
+}  // namespace
 
 Future<v1::SegmentResponse> Gateway::Segment(Call call, v1::SegmentRequest request) const {
-  co_return AsSegmentResponse(
-      co_await Answer(call, MakeQuestion(std::move(request), services_.bundle)));
+  const v1::Extras extras = request.extras();
+  Analysis analysis =
+      co_await Ask(services_, call, MakeQuestion(std::move(request), services_.bundle));
+  co_return AsSegmentResponse(co_await Finish(services_, call, extras, std::move(analysis)));
 }
 
 Future<v1::ClassifyResponse> Gateway::Classify(Call call, v1::ClassifyRequest request) const {
-  const std::optional<v1::ClassifyRequest> second =
-      request.has_second_view() ? std::optional(SecondViewOf(request)) : std::nullopt;
-  v1::ClassifyResponse reply =
-      co_await Answer(call, MakeQuestion(std::move(request), services_.bundle));
-  if (second) {
-    *reply.mutable_second_view() =
-        co_await About("second_view", Answer(call, MakeQuestion(*second, services_.bundle)));
-    *reply.mutable_both_views() = JudgeBothViews(reply, reply.second_view());
+  const v1::Extras extras = request.extras();
+  std::optional<v1::ClassifyRequest> other_side;
+  if (request.has_second_view()) other_side = SecondViewOf(request);
+  Analysis first =
+      co_await Ask(services_, call, MakeQuestion(std::move(request), services_.bundle));
+  if (other_side) {
+    Analysis second = co_await About(
+        "second_view",
+        Ask(services_, call, MakeQuestion(*std::move(other_side), services_.bundle)));
+    co_await services_.workers.Submit(call, [&] { return CheckSameBreast(first, second); });
+    *first.reply.mutable_both_views() = JudgeBothViews(first.reply, second.reply);
+    *first.reply.mutable_second_view() = std::move(second.reply);
   }
-  co_return reply;
-}
-
-Future<v1::ClassifyResponse> Gateway::Answer(Call call, absl::StatusOr<Question> question) const {
-  co_await question.status();
-  const v1::Extras extras = question->extras;
-  Analysis analysis = co_await Analyze(services_, call, *std::move(question));
-  KeyImages images;
-  images[analysis.reply.frame()] = std::move(analysis.image);
-  co_return co_await AddExtras(services_, call, extras, std::move(images),
-                               std::move(analysis.reply));
+  co_return co_await Finish(services_, call, extras, std::move(first));
 }
 
 v1::GetModelInfoResponse Gateway::ModelInfo() const {

@@ -24,8 +24,6 @@ class Gateway {
 
  private:
   // A Classify reply has every field of a Segment reply, so it is the answer to both.
-  Future<v1::ClassifyResponse> Answer(Call call, absl::StatusOr<Question> question) const;
-
   Services services_;
 };
 

@@ -26,7 +26,7 @@ absl::StatusOr<pb::EvolveRequest> Reduce(const Question& question,
     const NetworkPoint point = view.ToNetwork(FromMessage(*question.point));
     cv::circle(seed, {cvRound(point.x), cvRound(point.y)}, kPointSeedRadius, 255, cv::FILLED);
   }
-  ASSIGN_OR_RETURN(const cv::Mat grey, GreyOf(image));
+  ASSIGN_OR_RETURN(const cv::Mat grey, FilledGreyOf(image));
   pb::EvolveRequest request;
   request.set_grey(ToBytes(Resample(grey(area.box), seed.size())));
   *request.mutable_seed() = EncodeMask(seed);

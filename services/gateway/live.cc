@@ -28,6 +28,7 @@ Future<bool> Steady(const Services& services, const Call& call, Steadier& steadi
   pb::MeasureRequest request;
   request.set_bundle_digest(services.bundle.digest());
   *request.mutable_layout() = frame.image.layout();
+  *request.mutable_ballots() = std::move(frame.ballots);
   const double min_area = services.bundle.segmenter().min_lesion_share() *
                           AreaOf(request.layout().frames(0)).box.area();
   *request.add_masks() = co_await services.workers.Submit(call, [&]() -> absl::StatusOr<v1::Mask> {
@@ -44,7 +45,7 @@ Future<v1::SegmentResponse> Outline(const Services& services, Call call, Questio
   const Lease memory = co_await Ready(call.Reserve(question.image.data().size()));
   const Question asked{.method = question.method};
   Analysis frame = co_await Analyze(services, call, std::move(question));
-  if (steadier != nullptr && frame.reply.outcome() == v1::OUTCOME_NOT_ASSESSED) {
+  if (steadier != nullptr && frame.image.layout().frames().empty()) {
     *steadier = {};
   } else if (steadier != nullptr) {
     co_await Steady(services, call, *steadier, frame);

@@ -106,6 +106,7 @@ Future<pb::Outline> Outliner::Measure(std::vector<v1::Mask> masks) {
   request.set_bundle_digest(services_.bundle.digest());
   *request.mutable_layout() = image_.layout();
   for (v1::Mask& mask : masks) *request.add_masks() = std::move(mask);
+  request.set_within_tissue(question_.method != v1::METHOD_UNSPECIFIED);
   *request.mutable_ballots() = poll_.ballots;
   pb::MeasureResponse response = co_await services_.backends.measure(call_, std::move(request));
   co_return std::move(*response.mutable_outline());
@@ -128,7 +129,7 @@ Future<cv::Mat> Outliner::RunLook(Look look) {
   pb::LookRequest request;
   request.set_bundle_digest(services_.bundle.digest());
   request.set_input(co_await services_.workers.Submit(call_, [&]() -> absl::StatusOr<std::string> {
-    ASSIGN_OR_RETURN(const cv::Mat grey, GreyOf(image_));
+    ASSIGN_OR_RETURN(const cv::Mat grey, FilledGreyOf(image_));
     return ToBytes(MakeLookInput(lens(), grey, look));
   }));
   const pb::LookResponse response = co_await services_.backends.look(call_, std::move(request));

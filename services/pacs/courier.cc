@@ -1,5 +1,7 @@
 #include "services/pacs/courier.h"
 
+#include <algorithm>
+
 #include "absl/log/log.h"
 #include "common/base/progress.h"
 #include "services/gateway/clip_upload.h"
@@ -8,38 +10,43 @@ namespace sonofold::pacs {
 namespace {
 
 constexpr int kMaxFaults = 3;
+constexpr absl::Duration kFirstPause = absl::Milliseconds(200);
+constexpr absl::Duration kLongestPause = absl::Minutes(5);
 
 // Whether the failure says nothing about the image.
 bool MayPass(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsResourceExhausted(status) ||
          absl::IsDeadlineExceeded(status) || absl::IsCancelled(status) ||
-         absl::IsUnimplemented(status) || absl::IsUnauthenticated(status);
+         absl::IsUnimplemented(status) || absl::IsUnauthenticated(status) ||
+         absl::IsAborted(status);
 }
 
 }  // namespace
 
 bool Courier::Round() {
-  bool all_done = true;
   peer_is_down_ = false;
   for (const std::string& id : spool_.QueuedIds()) {
+    Setback& setback = setbacks_[id];
+    if (absl::Now() < setback.due) continue;
     absl::Status status = CatchExceptions([&] { return Process(id); });
     if (status.ok()) {
       metrics_.Count("delivered");
       LOG(INFO) << id << " is delivered";
-    } else if (!MayPass(status) && (!absl::IsInternal(status) || ++faults_[id] >= kMaxFaults)) {
+    } else if (!MayPass(status) && (!absl::IsInternal(status) || ++setback.faults >= kMaxFaults)) {
       LOG(WARNING) << id << " has failed: " << Printable(status.message());
       status = spool_.Fail(id, status.message());
       if (status.ok()) metrics_.Count("failed");
     }
     if (status.ok()) {
-      faults_.erase(id);
+      setbacks_.erase(id);
       continue;
     }
-    all_done = false;
     LOG_EVERY_N_SEC(WARNING, 30) << id << " is put off: " << Printable(status.message());
-    if (peer_is_down_) break;  // Else the next image goes ahead: this one may be the cause.
+    if (peer_is_down_) return false;
+    setback.pause = std::clamp(1.5 * setback.pause, kFirstPause, kLongestPause);
+    setback.due = absl::Now() + setback.pause;
   }
-  return all_done;
+  return true;
 }
 
 absl::Status Courier::Process(const std::string& id) {
@@ -53,6 +60,7 @@ absl::Status Courier::Process(const std::string& id) {
   }
   const absl::Status sent = deliver_(*results);
   if (absl::IsUnavailable(sent)) return PutOff("pacs", sent);
+  if (absl::IsAborted(sent)) metrics_.CountRetry("pacs");
   RETURN_IF_ERROR(sent);
   return spool_.Remove(id);
 }

@@ -25,10 +25,17 @@ class Courier {
         deliver_(std::move(deliver)),
         metrics_(metrics) {}
 
-  // Goes through the queue once, oldest first. Returns false if anything had to be put off.
+  // Goes through the queue once, oldest first. An image that is put off waits by itself, and holds
+  // up no other. Returns false if the gateway or the PACS cannot be reached.
   bool Round();
 
  private:
+  struct Setback {
+    int faults = 0;  // The gateway's internal errors.
+    absl::Duration pause;
+    absl::Time due;
+  };
+
   absl::Status Process(const std::string& id);
   absl::StatusOr<v1::ClassifyResponse> Analyze(const std::string& id);
   absl::Status PutOff(const char* peer, const absl::Status& cause);
@@ -39,7 +46,7 @@ class Courier {
   Deliver deliver_;
   BridgeMetrics& metrics_;
   bool peer_is_down_ = false;
-  std::map<std::string, int> faults_;  // By ID: the gateway's internal errors so far.
+  std::map<std::string, Setback> setbacks_;  // By ID.
 };
 
 }  // namespace sonofold::pacs

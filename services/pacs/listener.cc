@@ -44,7 +44,7 @@ class Handover final : public DcmTransportLayer {
 
 void Associate(int socket, const TlsFiles& files,
                const std::function<void(T_ASC_Association&)>& serve) {
-  const auto tls = LoadTls(files, TlsRole::kServer);
+  const auto tls = LoadTls(files);
   if (!tls.ok()) {
     LOG_EVERY_N_SEC(ERROR, 10) << "a connection was closed: " << tls.status().message();
     close(socket);

@@ -85,7 +85,7 @@ absl::Status Serve(const Options& options) {
   ASSIGN_OR_RETURN(const Destination pacs, FindDestination(options));
   RETURN_IF_ERROR(CheckTitles(options.receiver, pacs.title));
   ASSIGN_OR_RETURN(const v1::ClipOptions wanted, Wanted(options));
-  RETURN_IF_ERROR(LoadTls(options.tls, TlsRole::kServer).status());
+  RETURN_IF_ERROR(LoadTls(options.tls).status());
   RETURN_IF_ERROR(
       About("--listen", CheckAddress(options.listen, options.insecure || options.tls.given())));
   ASSIGN_OR_RETURN(const Api gateway, ConnectApi(options.gateway, options.security));

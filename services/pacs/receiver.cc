@@ -8,9 +8,13 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/log/log.h"
 #include "absl/strings/ascii.h"
+#include "common/base/files.h"
 #include "common/base/progress.h"
 #include "common/base/status.h"
+#include "common/dicom/frame_splitter.h"
+#include "common/dicom/identity.h"
 #include "common/dicom/subject.h"
+#include "common/serving/log.h"
 #include "services/pacs/incoming_file.h"
 #include "services/pacs/listener.h"
 
@@ -19,8 +23,7 @@ namespace {
 
 // Why an object is not to be analysed, or null. One that cannot be read is, so that it fails in
 // view.
-const char* WhySkip(const std::filesystem::path& file, bool from_breast_sender) {
-  const absl::StatusOr<dicom::Header> header = dicom::ReadHeader(file);
+const char* WhySkip(const absl::StatusOr<dicom::Header>& header, bool from_breast_sender) {
   if (!header.ok()) return dicom::IsOtherKind(header.status()) ? "not_ultrasound" : nullptr;
   switch (dicom::ReadSubject(*header).kind) {
     case dicom::Subject::kOwnOutput:
@@ -32,6 +35,16 @@ const char* WhySkip(const std::filesystem::path& file, bool from_breast_sender) 
     default:
       return nullptr;
   }
+}
+
+// Also of an object that is not ultrasound, or whose pixels are damaged.
+std::string AccessionOf(const absl::StatusOr<dicom::Header>& header,
+                        const std::filesystem::path& file) {
+  if (header.ok()) return dicom::AccessionNumber(*header);
+  constexpr int kEnoughBytes = 64 << 10;
+  const absl::StatusOr<dicom::Header> start =
+      dicom::ParseAttributes(ReadFileStart(file, kEnoughBytes).value_or(""));
+  return start.ok() ? dicom::AccessionNumber(*start) : "";
 }
 
 class Association {
@@ -51,11 +64,11 @@ class Association {
  private:
   bool Negotiate() {
     const DUL_ASSOCIATESERVICEPARAMETERS& request = association_->params->DULparams;
-    const std::string caller(absl::StripAsciiWhitespace(request.callingAPTitle));
-    breast_sender_ = std::ranges::contains(options_.breast_senders, caller);
-    const bool allowed = breast_sender_ || std::ranges::contains(options_.senders, caller);
+    caller_ = absl::StripAsciiWhitespace(request.callingAPTitle);
+    breast_sender_ = std::ranges::contains(options_.breast_senders, caller_);
+    const bool allowed = breast_sender_ || std::ranges::contains(options_.senders, caller_);
     if (!allowed || absl::StripAsciiWhitespace(request.calledAPTitle) != options_.ae_title) {
-      LOG_EVERY_N_SEC(WARNING, 1) << "turned away " << Printable(caller) << ", which called "
+      LOG_EVERY_N_SEC(WARNING, 1) << "turned away " << Printable(caller_) << ", which called "
                                   << Printable(request.calledAPTitle);
       T_ASC_RejectParameters why{ASC_RESULT_REJECTEDPERMANENT, ASC_SOURCE_SERVICEUSER,
                                  allowed ? ASC_REASON_SU_CALLEDAETITLENOTRECOGNIZED
@@ -100,7 +113,7 @@ class Association {
     if (received.bad()) return received;
 
     absl::Status kept = file.Close();
-    if (kept.ok()) kept = CatchExceptions([&] { return Keep(id); });
+    if (kept.ok()) kept = CatchExceptions([&] { return Keep(id, request.AffectedSOPInstanceUID); });
     if (!kept.ok()) {
       metrics_.Count("refused");
       LOG(WARNING) << id << " is refused: " << kept.message();
@@ -110,14 +123,23 @@ class Association {
     return DIMSE_sendStoreResponse(association_, context, &request, &response, nullptr);
   }
 
-  absl::Status Keep(const std::string& id) {
-    if (const char* reason = WhySkip(spool_.Incoming(id), breast_sender_)) {
-      metrics_.CountSkipped(reason);
-      LOG(INFO) << id << " is skipped: " << reason;
-      return absl::OkStatus();
+  absl::Status Keep(const std::string& id, const char* instance_uid) {
+    const absl::StatusOr<dicom::Header> header = dicom::ReadHeader(spool_.Incoming(id));
+    const std::string accession = AccessionOf(header, spool_.Incoming(id));
+    const char* skipped = WhySkip(header, breast_sender_);
+    if (skipped != nullptr) {
+      metrics_.CountSkipped(skipped);
+    } else {
+      RETURN_IF_ERROR(spool_.Enqueue(id));
+      metrics_.Count("queued");
     }
-    RETURN_IF_ERROR(spool_.Enqueue(id));
-    metrics_.Count("queued");
+    LogAudit({{"message",
+               skipped != nullptr ? absl::StrCat(id, " is skipped: ", skipped) : id + " is queued"},
+              {"request_id", id},
+              {"sender", caller_},
+              {"peer", association_->params->DULparams.callingPresentationAddress},
+              {"accession_number", accession},
+              {"sop_instance_uid", instance_uid}});
     return absl::OkStatus();
   }
 
@@ -125,6 +147,7 @@ class Association {
   const ReceiverOptions& options_;
   const Spool& spool_;
   BridgeMetrics& metrics_;
+  std::string caller_;
   bool breast_sender_ = false;
 };
 

@@ -29,6 +29,13 @@ absl::Status Parse(const std::string& bytes, DcmFileFormat& file) {
   return dicom::Check(parsed, "a result is damaged");
 }
 
+bool MayPass(Uint16 refusal) {
+  // dcm4chee's codes for an object that was rejected earlier, and for a patient in conflict.
+  if (refusal == 0xA771 || (refusal >= 0xA777 && refusal <= 0xA779)) return false;
+  return (refusal & 0xFF00) == STATUS_STORE_Refused_OutOfResources ||
+         refusal == STATUS_N_ProcessingFailure;
+}
+
 absl::Status Store(DcmSCU& client, DcmDataset& object) {
   const std::string sop_class = dicom::Text(object, DCM_SOPClassUID);
   const char* name = dcmFindNameOfUID(sop_class.c_str(), "the result");
@@ -38,22 +45,22 @@ absl::Status Store(DcmSCU& client, DcmDataset& object) {
     return absl::FailedPreconditionError(absl::StrCat("the PACS does not take ", name));
   }
   Uint16 status = 0;
-  RETURN_IF_ERROR(Reach(client.sendSTORERequest(context, "", &object, status)));
+  RETURN_IF_ERROR(dicom::Check(client.sendSTORERequest(context, "", &object, status),
+                               absl::StrCat("the PACS broke off at ", name),
+                               absl::StatusCode::kAborted));
   // One that it has already is as good as stored.
   if (DICOM_SUCCESS_STATUS(status) || DICOM_WARNING_STATUS(status) ||
       status == STATUS_N_DuplicateSOPInstance) {
     return absl::OkStatus();
   }
-  const bool passing = (status & 0xFF00) == STATUS_STORE_Refused_OutOfResources ||
-                       status == STATUS_N_ProcessingFailure;
-  return {passing ? absl::StatusCode::kUnavailable : absl::StatusCode::kFailedPrecondition,
+  return {MayPass(status) ? absl::StatusCode::kAborted : absl::StatusCode::kFailedPrecondition,
           absl::StrFormat("the PACS refused %s with status %04X", name, status)};
 }
 
 }  // namespace
 
 absl::Status SendResults(const Destination& pacs, const v1::ClassifyResponse& results) {
-  const auto tls = LoadTls(pacs.tls, TlsRole::kClient);
+  const auto tls = LoadTls(pacs.tls, pacs.host);
   if (!tls.ok()) return absl::UnavailableError(tls.status().message());  // They are being renewed.
   DcmSCU client;
   client.setAETitle(pacs.own_title.c_str());
@@ -81,7 +88,7 @@ absl::Status SendResults(const Destination& pacs, const v1::ClassifyResponse& re
     DcmFileFormat file;
     RETURN_IF_ERROR(Parse(object.data(), file));
     absl::Status stored = Store(client, *file.getDataset());
-    if (absl::IsUnavailable(stored)) return stored;
+    if (absl::IsAborted(stored)) return stored;
     refusal.Update(stored);
   }
   client.releaseAssociation();

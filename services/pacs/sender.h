@@ -16,8 +16,8 @@ struct Destination {
   TlsFiles tls;
 };
 
-// Sends a reply's DICOM objects by C-STORE. UNAVAILABLE if trying again later may help. Else, if
-// the PACS will not take an object, it still sends the others.
+// Sends a reply's DICOM objects by C-STORE. UNAVAILABLE if the PACS cannot be reached, and ABORTED
+// if it may take these objects later. If it will never take one, the others are still sent.
 absl::Status SendResults(const Destination& pacs, const v1::ClassifyResponse& results);
 
 }  // namespace sonofold::pacs

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <string>
 
 #include "absl/status/statusor.h"
 
@@ -18,10 +19,9 @@ struct TlsFiles {
   bool given() const { return !certificate.empty() || !key.empty() || !authority.empty(); }
 };
 
-enum class TlsRole : uint8_t { kServer, kClient };
-
 // DICOM's BCP 195 RFC 8996 profile, in which both sides show a certificate. Null if no files are
-// given.
-absl::StatusOr<std::shared_ptr<DcmTransportLayer>> LoadTls(const TlsFiles& files, TlsRole role);
+// given. A client gives the `server`'s host, which its certificate must name.
+absl::StatusOr<std::shared_ptr<DcmTransportLayer>> LoadTls(const TlsFiles& files,
+                                                           const std::string& server = "");
 
 }  // namespace sonofold::pacs

@@ -1,77 +1,93 @@
 #include "services/preprocess/preprocessor.h"
 
+#include <malloc.h>
+
 #include "common/base/status.h"
-#include "common/dicom/header.h"
 #include "common/imaging/codec.h"
 #include "common/imaging/colour.h"
 #include "common/imaging/network_input.h"
 #include "common/imaging/phantom.h"
-#include "common/imaging/scope.h"
 #include "common/lesion/layout.h"
-#include "common/scan/scan.h"
+#include "common/scan/mask_file.h"
+#include "common/scan/views.h"
 
 namespace sonofold {
 namespace {
 
 namespace pb = internal::v1;
 
-absl::StatusOr<Scan> Read(const pb::PreprocessRequest& request) {
+// Such decodes take turns, since two may not fit in memory.
+constexpr size_t kLargeBytes = 128 << 20;
+
+absl::StatusOr<Scan> Read(const pb::PreprocessRequest& request, const ReserveMemory& reserve) {
   const v1::Image& image = request.image();
-  const auto spacing =
-      image.has_spacing() ? std::optional(FromMessage(image.spacing())) : std::nullopt;
-  if (request.has_clip_frame()) return ReadDicomFrame(image.data(), request.clip_frame(), spacing);
-  return ReadScan(image.data(),
-                  {.frame = image.frame(), .spacing = spacing, .raw_width = image.raw_width()});
+  ScanOptions options{.frame = image.frame(), .raw_width = image.raw_width(), .reserve = reserve};
+  if (image.has_spacing()) options.spacing = FromMessage(image.spacing());
+  if (request.has_clip_frame()) return ReadClipFrame(image.data(), request.clip_frame(), options);
+  return ReadScan(image.data(), options);
 }
 
-// Adds a frame for each area that looks like B-mode. Of the others it says why not.
-void AddFrames(const Bundle& bundle, const Scan& scan, bool want_colour,
-               pb::PreprocessResponse& response) {
-  std::string why_not;
-  for (const ScanArea& area : scan.areas) {
-    if (const std::optional<std::string> fault = WhyNotBMode(scan.image(area.box))) {
-      why_not = " does not look like B-mode ultrasound: " + *fault;
-      continue;
-    }
+void AddViews(const Bundle& bundle, const pb::PreprocessRequest& request, const Scan& scan,
+              pb::PreprocessResponse& response) {
+  const Views views = ChooseViews(scan);
+  response.set_out_of_scope(views.out_of_scope);
+  for (const LeftOutView& view : views.left_out) {
+    v1::LeftOut& left_out = *response.add_left_out();
+    *left_out.mutable_box() = ToMessage(view.box);
+    left_out.set_reason(view.reason);
+  }
+  const cv::Mat filled = WithFansFilled(scan.grey, views.analysed);
+  for (const ScanArea& area : views.analysed) {
     const Transform transform =
         FitToSquare(area, bundle.fold_side(), bundle.segmenter().max_stretch());
     *response.mutable_layout()->add_frames() = MakeFrame(area, transform);
-    response.add_network_inputs(
-        ToBytes(MakeNetworkInput(scan.grey, transform, bundle.fold_side())));
-    if (want_colour && scan.image.channels() == 3) {
+    response.add_network_inputs(ToBytes(MakeNetworkInput(filled, transform, bundle.fold_side())));
+    if (request.want_colour() && scan.image.channels() == 3) {
       *response.add_colours() = EncodeMask(FindColourFlow(scan.image(area.box)));
     }
   }
-  if (response.layout().frames().empty()) {
-    response.set_out_of_scope("the image" + why_not);
-  } else if (!why_not.empty()) {
-    response.set_view_left_out("a part of the image" + why_not);
-  }
+  if (!request.want_pixels()) return;
+  response.set_grey(ToBytes(scan.grey));
+  if (filled.data != scan.grey.data) response.set_filled_grey(ToBytes(filled));
 }
 
-}  // namespace
-
-absl::StatusOr<pb::PreprocessResponse> Preprocessor::Preprocess(
-    const pb::PreprocessRequest& request) const {
-  RETURN_IF_ERROR(bundle_.CheckDigest(request.bundle_digest()));
-  ASSIGN_OR_RETURN(Scan scan, About("image", Read(request)));
+absl::StatusOr<pb::PreprocessResponse> ReadImage(const Bundle& bundle,
+                                                 const pb::PreprocessRequest& request,
+                                                 const ReserveMemory& reserve) {
+  ASSIGN_OR_RETURN(Scan scan, About("image", Read(request, reserve)));
   pb::PreprocessResponse response;
   response.mutable_layout()->set_width(scan.image.cols);
   response.mutable_layout()->set_height(scan.image.rows);
   response.set_frame_count(scan.frame_count);
   response.set_no_spacing_reason(scan.no_spacing_reason);
-  response.set_out_of_scope(scan.out_of_scope);
+  response.set_sop_instance_uid(scan.instance_uid);
+  AddViews(bundle, request, scan, response);
   response.set_dicom_header(std::move(scan.dicom_header));
-  if (request.want_pixels()) response.set_grey(ToBytes(scan.grey));
-  if (scan.out_of_scope.empty()) AddFrames(bundle_, scan, request.want_colour(), response);
+  return response;
+}
 
-  if (request.has_mask_image()) {
-    if (dicom::IsDicom(request.mask_image().data())) {
-      return Invalid("mask_image: a mask must be PNG, JPEG, BMP or TIFF, not DICOM");
+}  // namespace
+
+absl::StatusOr<pb::PreprocessResponse> Preprocessor::Preprocess(
+    const Call& call, const pb::PreprocessRequest& request) const {
+  RETURN_IF_ERROR(bundle_.CheckDigest(request.bundle_digest()));
+  std::unique_lock turn(large_decodes_, std::defer_lock);
+  Lease memory;
+  const ReserveMemory reserve = [&](size_t bytes) -> absl::Status {
+    if (bytes > kLargeBytes && !turn) {
+      turn.lock();
+      malloc_trim(0);  // What the allocator keeps for ordinary images would come on top.
     }
+    memory.reset();  // The step before is over.
+    ASSIGN_OR_RETURN(memory, call.Reserve(bytes));
+    return absl::OkStatus();
+  };
+  ASSIGN_OR_RETURN(pb::PreprocessResponse response, ReadImage(bundle_, request, reserve));
+  if (request.has_mask_image()) {
     ASSIGN_OR_RETURN(const cv::Mat mask,
-                     About("mask_image", DecodeMaskImage(request.mask_image().data())));
-    RETURN_IF_ERROR(CheckMaskSize(mask.size(), scan.image.size()));
+                     About("mask_image", ReadMaskFile(request.mask_image().data(),
+                                                      response.dicom_header(), reserve)));
+    RETURN_IF_ERROR(CheckMaskSize(mask.size(), ImageSize(response.layout())));
     ASSIGN_OR_RETURN(*response.mutable_mask(), EncodeCallersMask(mask));
   }
   return response;
@@ -81,7 +97,7 @@ absl::Status Preprocessor::WarmUp() const {
   pb::PreprocessRequest request;
   request.set_bundle_digest(bundle_.digest());
   request.mutable_image()->set_data(EncodePng(DrawPhantom().image));
-  return Preprocess(request).status();
+  return Preprocess({}, request).status();
 }
 
 }  // namespace sonofold

@@ -18,8 +18,9 @@ namespace {
 
 namespace proto = google::protobuf;
 
-constexpr size_t kMaxJsonBytes = 48 << 20;       // The largest request, in base64.
-constexpr size_t kMaxClipBodyBytes = 256 << 20;  // It is held whole.
+constexpr BodyLimit kFileLimit{.bytes = kMaxMessageBytes, .copies = 3};
+constexpr BodyLimit kJsonLimit{.bytes = 48 << 20, .copies = 4};  // The largest request, in base64.
+constexpr BodyLimit kClipLimit{.bytes = 256 << 20};              // It is held whole.
 
 // Sets a field by its path, such as "point.x".
 absl::Status SetField(const std::string& path, const std::string& value, proto::Message& request) {
@@ -52,13 +53,13 @@ absl::StatusOr<std::string> Forward(const Endpoint<Request, Response>& endpoint,
                                     const HttpRequest& http) {
   Request request;
   if (absl::AsciiStrToLower(http.header("Content-Type")).starts_with("application/json")) {
-    ASSIGN_OR_RETURN(const std::string json, http.read_body(kMaxJsonBytes));
+    ASSIGN_OR_RETURN(const std::string json, http.read_body(kJsonLimit));
     // The parser's own words could quote the image.
     if (!proto::util::JsonStringToMessage(json, &request).ok()) {
       return Invalid("the body is not a ", Request::descriptor()->name(), " in JSON");
     }
   } else {
-    ASSIGN_OR_RETURN(*request.mutable_image()->mutable_data(), http.read_body(kMaxMessageBytes));
+    ASSIGN_OR_RETURN(*request.mutable_image()->mutable_data(), http.read_body(kFileLimit));
   }
   RETURN_IF_ERROR(SetOptions(http, request));
   ASSIGN_OR_RETURN(const Response reply, endpoint(call, std::move(request)).Wait());
@@ -69,7 +70,7 @@ absl::StatusOr<std::string> ForwardClip(const Api& gateway, const Call& call,
                                         const HttpRequest& http) {
   v1::ClipOptions options;
   RETURN_IF_ERROR(SetOptions(http, options));
-  ASSIGN_OR_RETURN(std::string file, http.read_body(kMaxClipBodyBytes));
+  ASSIGN_OR_RETURN(std::string file, http.read_body(kClipLimit));
   const size_t size = file.size();
   std::istringstream input(std::move(file));
   ASSIGN_OR_RETURN(const ClipResult clip, UploadClip(gateway, call, {input, size}, options));

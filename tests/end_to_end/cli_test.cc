@@ -51,7 +51,7 @@ TEST_F(CliTest, WritesTheReplyTheMaskAndTheOverlay) {
       nlohmann::json::parse(scratch_.Read("again/scan.json"))["lesions"][0]["malignancy_score"],
       reply["lesions"][0]["malignancy_score"]);
   EXPECT_THAT(Sonofold({"classify", "scan.png", "--mask", "out/scan.mask.png", "--out", "out"}),
-              Exits(1, "would replace out/scan.mask.png"));
+              Exits(0, "scan.png (as "));
 }
 
 TEST_F(CliTest, ABadFileFailsAloneAndSetsTheExitCode) {
@@ -67,12 +67,16 @@ TEST_F(CliTest, ABadFileFailsAloneAndSetsTheExitCode) {
 TEST_F(CliTest, InputsWithOneStemKeepTheirOwnResults) {
   WriteScan("in/a/scan.png", 1);
   WriteScan("in/a/SCAN.bmp", 2);
-  WriteScan("in/b/a/scan.png", 3);
+  WriteScan("in/b/scan.png", 3);
   ASSERT_THAT(Sonofold({"segment", "in", "in/a/scan.png", "--out", "out"}), Exits(0, "3/3"));
   uint32_t seed = 0;
-  for (const std::string stem : {"a-scan.png", "a-SCAN.bmp", "a-scan.png-2"}) {
+  for (const std::string stem : {"a-scan.png", "a-SCAN.bmp", "b-scan.png"}) {
     EXPECT_GT(Dice(Mask("out/" + stem + ".mask.png"), DrawPhantom({++seed}).mask), 0.85) << stem;
   }
+  WriteScan("in/0/a/scan.png", 4);
+  EXPECT_THAT(Sonofold({"segment", "in", "--out", "out"}),
+              AllOf(Exits(0, "in/a/scan.png (as a-scan.png)"),
+                    Exits(0, "in/0/a/scan.png (as a-scan.png-")));
 }
 
 TEST_F(CliTest, AServerAndTheReferenceEngineAgreeWithTheDefault) {

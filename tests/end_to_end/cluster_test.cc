@@ -96,7 +96,7 @@ class ClusterTest : public testing::Test {
   }
 
   static bool Has(const std::string& url, const std::string& text) {
-    return Fetch(url).find(text) != std::string::npos;
+    return Fetch(url).contains(text);
   }
 
   std::map<std::string, Process> services_;
@@ -113,7 +113,7 @@ TEST_F(ClusterTest, DrainsOnSigtermAndRefusesWhatItHasNoRoomFor) {
   gateway.Signal(SIGTERM);
   gateway.Await("draining");
   EXPECT_THAT(Health(address), HasSubstr("NOT_SERVING"));
-  EXPECT_TRUE(Eventually([&] { return Health(address).find("SERVING") == std::string::npos; }));
+  EXPECT_TRUE(Eventually([&] { return !Health(address).contains("SERVING"); }));
   services_.at("4").Signal(SIGCONT);
   EXPECT_EQ(std::move(held).Wait().value().lesions_size(), 1);
   EXPECT_EQ(gateway.Wait(), 0);

@@ -33,7 +33,7 @@ def connect(address, credentials=None):
 
 def png(pixels):
     file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "PNG", compress_level=1)
+    Image.fromarray(pixels).save(file, "PNG", compress_level=0)
     return api.Image(data=file.getvalue())
 
 

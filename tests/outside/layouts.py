@@ -1,4 +1,4 @@
-"""Screens that show a scan in the ways that scanners do. Each gives the picture and the scan's box."""
+"""Screens that show a scan as scanners do. Each gives the picture and the scan's box."""
 
 import io
 

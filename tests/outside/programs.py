@@ -91,12 +91,16 @@ class Sonofold:
         self.address = address
         self.folder = folder
         self.out = folder / "out"
+        self.last = {}
 
     def save(self, image, name="scan"):
         if isinstance(image, Path):
             return image
         path = self.folder / f"{name}.{'png' if isinstance(image, np.ndarray) else 'dcm'}"
         path.parent.mkdir(exist_ok=True)
+        for earlier in self.out.glob(f"{name}.*") if self.last.get(name, path) != path else []:
+            earlier.unlink()  # Or the results of NAME.png would keep the stem from NAME.dcm.
+        self.last[name] = path
         if isinstance(image, np.ndarray):
             Image.fromarray(image).save(path, compress_level=1)
         elif isinstance(image, bytes):

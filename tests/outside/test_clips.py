@@ -59,11 +59,10 @@ def test_chunks_may_be_of_any_size(api, server, sweep):
 
 @pytest.mark.parametrize("whole_frames", [1, 2, 3])
 def test_frames_before_a_fault_are_answered_in_order(api, server, sweep, whole_frames):
-    frames = [encode(frame, "JPEG") for frame in sweep[2 : 3 + whole_frames]]
-    clip = compressed(dicom(sweep[2 : 2 + whole_frames]), uid.JPEGBaseline8Bit, frames)
-    clip.NumberOfFrames = whole_frames
+    frames = [encode(frame, "JPEG") for frame in sweep[2 : 2 + whole_frames]]
+    clip = compressed(dicom(sweep[2 : 3 + whole_frames]), uid.JPEGBaseline8Bit, frames)
     answered = []
-    with pytest.raises(grpc.RpcError, match="more frames"):
+    with pytest.raises(grpc.RpcError, match="truncated"):
         for reply in analyze_clip(
             api, server.address, [api.AnalyzeClipRequest(chunk=file_bytes(clip))]
         ):

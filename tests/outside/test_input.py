@@ -197,7 +197,7 @@ def test_deep_and_inverted_grey_is_scaled_whole(sonofold, phantom, bits):
 
 def test_other_kinds_are_refused_by_name(sonofold, phantom):
     for name, data in {
-        "MPEG-4": compressed(dicom(phantom), uid.MPEG4HP41, [b"\0\0\0\1"]),
+        "Stereo": compressed(dicom(phantom), uid.MPEG4HP42STEREO, [b"\0\0\0\1"]),
         "EnhancedUSVolume": dicom(phantom, SOPClassUID=uid.EnhancedUSVolumeStorage),
         "EncapsulatedPDF": dicom(phantom, SOPClassUID=uid.EncapsulatedPDFStorage),
         "modality is MG": dicom(
@@ -342,7 +342,7 @@ def test_damage_is_refused_without_naming_the_patient(sonofold, server, phantom)
         ("truncated", compressed(dicom(phantom), uid.JPEG2000, [j2k[:9000]])),
         ("nested", start + nest * 100000),
         ("too long", start + b"".join(tags)),
-        ("Deflated", deflated),
+        ("truncated", file_bytes(deflated)[:9000]),
     ]:
         message = sonofold.refusal(data)
         assert cause in message

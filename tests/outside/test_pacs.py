@@ -1,6 +1,7 @@
 """The bridge between DCMTK's storescu and Orthanc."""
 
 import contextlib
+import json
 import resource
 import socket
 import time
@@ -11,6 +12,7 @@ import pytest
 from hospital import Bridge, Orthanc, free_port
 from programs import BIN, TOOLS, Daemon, eventually, run
 from pydicom import uid
+from pynetdicom import AE, AllStoragePresentationContexts, evt
 from scans import compressed, dicom, encode, file_bytes
 
 
@@ -111,6 +113,37 @@ def test_only_what_is_known_to_be_breast_is_analysed(start_bridge, nowhere, sono
         assert len(bridge.files("queue")) == queued
     for reason in ["unknown_body_part", "other_body_part", "not_ultrasound"]:
         assert f'skipped_total{{reason="{reason}"}} 1' in bridge.metrics()
+    eventually(lambda: bridge.log().count("accession_number") == 5)
+    audit = [json.loads(line) for line in bridge.log().splitlines() if "accession_number" in line]
+    assert {line["accession_number"] for line in audit} == {"A17"}
+    assert [line["sender"] for line in audit[:2]] == ["SCANNER", "BREASTROOM"]
+    assert len({line["sop_instance_uid"] for line in audit}) == 5
+
+
+@pytest.mark.parametrize("status", [0xA771, 0xA778, 0xA700, 0xA7F3, None])
+def test_one_refused_patient_holds_up_no_other(status, start_bridge, sonofold, phantom, daemons):
+    refused, stored = {"FIRST"}, []
+
+    def store(event):
+        if event.dataset.PatientID not in refused:
+            stored.append(event.dataset.PatientID)
+            return 0
+        return status or event.assoc.abort()
+
+    pacs = AE()
+    pacs.supported_contexts = AllStoragePresentationContexts
+    listener = pacs.start_server(
+        ("127.0.0.1", 0), block=False, evt_handlers=[(evt.EVT_C_STORE, store)]
+    )
+    daemons.callback(pacs.shutdown)
+    bridge = start_bridge(f"PACS@127.0.0.1:{listener.server_address[1]}")
+    for patient in ["FIRST", "SECOND"]:
+        bridge.store(sonofold.save(dicom(phantom, PatientID=patient)))
+    eventually(lambda: stored == ["SECOND"] * 3)
+    refused.clear()
+    bridge.finish()
+    for_good = status in (0xA771, 0xA778)
+    assert (bool(bridge.files("failed")), "FIRST" in stored) == (for_good, not for_good)
 
 
 def test_what_cannot_be_processed_stays_in_view(orthanc, start_bridge, sonofold, phantom, study):
@@ -150,11 +183,21 @@ def test_a_spool_of_version_1_opens(orthanc, start_bridge, tmp_path, phantom):
         start_bridge(orthanc.destination)
 
 
-def test_tls_in_and_out(orthanc, start_bridge, study, tmp_path):
+@pytest.mark.parametrize("named", ["IP:127.0.0.1", "DNS:pacs.example"])
+def test_tls_in_and_out(named, orthanc, start_bridge, study, tmp_path):
     def identity(name):
         key, certificate = tmp_path / f"{name}.key", tmp_path / f"{name}.crt"
         request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={name}"]
-        run(TOOLS / "openssl", *request, "-keyout", key, "-out", certificate)
+        run(
+            TOOLS / "openssl",
+            *request,
+            "-addext",
+            f"subjectAltName={named}",
+            "-keyout",
+            key,
+            "-out",
+            certificate,
+        )
         return key, certificate
 
     (key, ours), hospital, stranger = map(identity, ["bridge", "hospital", "stranger"])
@@ -178,5 +221,14 @@ def test_tls_in_and_out(orthanc, start_bridge, study, tmp_path):
     for refused in [[], ["+tla", "+cf", ours], ["+tls", *stranger, "+cf", ours]]:
         assert bridge.call("storescu", *refused, study[1]).returncode != 0
     bridge.store("+tls", *hospital, "+cf", ours, study[2])
-    bridge.finish()
-    assert orthanc.counts() == [1, 3, 6]
+    if named.startswith("IP"):
+        bridge.finish()
+        assert orthanc.counts() == [1, 3, 6]
+    else:
+
+        def retries():
+            return int(bridge.metrics().partition('retries_total{peer="pacs"}')[2].split()[0])
+
+        so_far = retries()
+        eventually(lambda: retries() > so_far + 1)
+        assert orthanc.counts() == [0, 0, 0]

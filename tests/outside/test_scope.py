@@ -3,12 +3,32 @@
 import numpy as np
 import pytest
 from PIL import Image
+from pydicom import Dataset
 from scans import dicom, tinted
+
+
+def coded(value, meaning):
+    code = Dataset()
+    code.CodingSchemeDesignator, code.CodeValue, code.CodeMeaning = "SCT", value, meaning
+    return described("") | {"AnatomicRegionSequence": [code]}
+
+
+def described(text):
+    return {"SpecificCharacterSet": "ISO_IR 192", "BodyPartExamined": "", "StudyDescription": text}
 
 
 @pytest.mark.parametrize(
     "header, named",
     [
+        *((coded("76752008", meaning), None) for meaning in ["乳房", "Молочная железа", "Bröst"]),
+        (coded("69748006", "Breast"), "thyroid"),
+        *(({"BodyPartExamined": part}, None) for part in ["ANON", "REMOVED", "CHEST"]),
+        ({"BodyPartExamined": "AXILLA", "SeriesDescription": "Left axillary tail"}, None),
+        *((described(text), None) for text in ["乳腺超声", "乳房エコー", "УЗИ молочных желез"]),
+        *(({"BodyPartExamined": part}, part) for part in ["GALLBLADDER", "OVARY", "PAROTID"]),
+        (described("Sono Schilddruese"), "SCHILDDRUESE"),
+        (described("甲状腺超声"), "甲状腺"),
+        (described("US ABDOMEN, breast cancer staging"), "ABDOMEN"),
         ({"BodyPartExamined": "THYROID", "StudyDescription": "US BREAST"}, "THYROID"),
         ({"BodyPartExamined": "", "StudyDescription": "Adult echocardiogram"}, "ECHOCARDIOGRAM"),
         ({"BodyPartExamined": "", "ImageType": ["ORIGINAL", "PRIMARY", "ABDOMINAL"]}, "ABDOMINAL"),
@@ -22,7 +42,7 @@ def test_a_header_that_names_another_body_part(sonofold, phantom, header, named)
     reply = sonofold.classify(dicom(phantom, **header))
     if named:
         assert reply["outcome"] == "OUTCOME_NOT_ASSESSED" and not reply["lesions"]
-        assert named in reply["reason"]
+        assert named.upper() in reply["reason"].upper()
     else:
         assert reply["outcome"] == "OUTCOME_LESIONS_FOUND"
 

@@ -4,6 +4,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "common/base/random.h"
+#include "common/imaging/mask_image.h"
 #include "common/imaging/phantom.h"
 #include "tests/util/testing.h"
 
@@ -78,7 +79,7 @@ TEST(DecodeImage, ExifOrientationIsAppliedAsViewersDo) {
 TEST(DecodeImage, RefusalsNameTheCause) {
   EXPECT_THAT(DecodeImage(""), IsInvalid("empty"));
   EXPECT_THAT(DecodeImage("%PDF-1.7"), IsInvalid("not an image"));
-  EXPECT_THAT(DecodeImage(Encode(".tiff", cv::Mat::ones(9, 9, CV_32F))), IsInvalid("16 bits"));
+  EXPECT_THAT(DecodeImage(Encode(".tiff", cv::Mat1f(9, 9, NAN))), IsInvalid("not finite"));
   std::vector<uchar> pages;
   cv::imencodemulti(".tiff", std::vector{Sample().image, Sample().image}, pages);
   EXPECT_THAT(DecodeImage(std::string(pages.begin(), pages.end())), IsInvalid("several pages"));

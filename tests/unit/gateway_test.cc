@@ -40,7 +40,7 @@ class GatewayTest : public testing::Test {
   }
 
   pb::MarkResponse Marking(const std::vector<cv::Rect>& boxes) const {
-    const Transform transform = FitToSquare({FindScanAreas(image_)[0]}, bundle_.fold_side(),
+    const Transform transform = FitToSquare(FindScanAreas(image_)[0], bundle_.fold_side(),
                                             bundle_.segmenter().max_stretch());
     pb::MarkResponse response;
     *response.mutable_mask() =
@@ -255,6 +255,8 @@ TEST_F(GatewayTest, AQuorumGivesADegradedOutlineAndNoVerdict) {
   EXPECT_EQ(reply.outcome(), v1::OUTCOME_NOT_ASSESSED);
   EXPECT_FALSE(reply.lesions(0).has_malignancy_score());
   EXPECT_GT(Dice(DecodeMask(reply.mask()).value(), MaskOf({kLarge, kSmall})), 0.96);
+  for (const int fold : {0, 1, 2, 4, 5, 6}) SetFold(fold, Marking({}));
+  EXPECT_EQ(Classify().value().outcome(), v1::OUTCOME_NOT_ASSESSED);
 
   request_.mutable_vote()->set_require_all(true);
   EXPECT_THAT(Classify(), Fails(absl::StatusCode::kUnavailable, "fold 3, fold 7"));
@@ -265,7 +267,7 @@ TEST_F(GatewayTest, AQuorumGivesADegradedOutlineAndNoVerdict) {
   EXPECT_THAT(Classify(), Fails(absl::StatusCode::kUnavailable, "fold 3, fold 7, fold 9"));
 }
 
-TEST_F(GatewayTest, NoLesionFoundNeverSpeaksForAViewThatWasLeftOut) {
+TEST_F(GatewayTest, NeitherClearNorBenignSpeaksForAViewThatWasLeftOut) {
   cv::Mat noise(image_.size(), CV_8U);
   cv::RNG(1).fill(noise, cv::RNG::UNIFORM, 0, 256);
   cv::Mat both;
@@ -276,6 +278,14 @@ TEST_F(GatewayTest, NoLesionFoundNeverSpeaksForAViewThatWasLeftOut) {
   EXPECT_EQ(reply.scan_areas_size(), 1);
   EXPECT_EQ(reply.outcome(), v1::OUTCOME_NOT_ASSESSED);
   EXPECT_THAT(reply.reason(), HasSubstr("a part of the image"));
+  EXPECT_EQ(FromMessage(reply.left_out(0).box()), cv::Rect({image_.cols + 30, 0}, noise.size()));
+
+  for (int fold = 0; fold < 10; ++fold) SetFold(fold, {kLarge});
+  EXPECT_EQ(Classify().value().outcome(), v1::OUTCOME_LESIONS_FOUND);
+  score_ = 0;
+  EXPECT_EQ(Classify().value().outcome(), v1::OUTCOME_NOT_ASSESSED);
+  *request_.mutable_point() = ToMessage(SourcePoint{100, 90});
+  EXPECT_EQ(Classify().value().outcome(), v1::OUTCOME_LESIONS_FOUND);
 }
 
 TEST_F(GatewayTest, DescribesAScoredLesion) {

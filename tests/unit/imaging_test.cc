@@ -15,7 +15,11 @@
 namespace sonofold {
 namespace {
 
-using ::testing::Optional;
+auto IsRefusedAs(const char* words) {
+  return testing::Optional(testing::Field(&NotBMode::reason, HasSubstr(words)));
+}
+
+auto IsJust(cv::Rect box) { return ElementsAre(testing::Field(&ScanArea::box, box)); }
 
 cv::Rect RandomScanArea(Random& random) {
   return {random.Between(0, 99), random.Between(0, 99), random.Between(200, 900),
@@ -107,9 +111,9 @@ TEST(FindScanAreas, DropsAPlainBorderOfAnyShade) {
   for (const int shade : {0, 17, 255}) {
     cv::Mat framed;
     cv::copyMakeBorder(scan, framed, 10, 20, 30, 40, cv::BORDER_CONSTANT, shade);
-    EXPECT_THAT(FindScanAreas(framed), ElementsAre(cv::Rect({30, 10}, scan.size())));
+    EXPECT_THAT(FindScanAreas(framed), IsJust(cv::Rect({30, 10}, scan.size())));
   }
-  EXPECT_THAT(FindScanAreas(cv::Mat::zeros(5, 9, CV_8U)), ElementsAre(cv::Rect(0, 0, 9, 5)));
+  EXPECT_THAT(FindScanAreas(cv::Mat::zeros(5, 9, CV_8U)), IsJust(cv::Rect(0, 0, 9, 5)));
 }
 
 TEST(MakeCrop, CentresTheLesionEvenAtTheEdge) {
@@ -151,23 +155,23 @@ TEST(Scope, ScansPassPlainOrTinted) {
 
 TEST(Scope, OtherPicturesDoNot) {
   cv::Mat picture(300, 400, CV_8U, 90);
-  EXPECT_THAT(WhyNotBMode(picture), Optional(HasSubstr("blank")));
+  EXPECT_THAT(WhyNotBMode(picture), IsRefusedAs("blank"));
   cv::circle(picture, {200, 150}, 30, 0, cv::FILLED);
-  EXPECT_THAT(WhyNotBMode(picture), Optional(HasSubstr("drawing")));
+  EXPECT_THAT(WhyNotBMode(picture), IsRefusedAs("drawing"));
   cv::RNG(1).fill(picture, cv::RNG::UNIFORM, 0, 256);
-  EXPECT_THAT(WhyNotBMode(picture), Optional(HasSubstr("noise")));
+  EXPECT_THAT(WhyNotBMode(picture), IsRefusedAs("noise"));
   picture = 250;
   cv::putText(picture, "Referral letter", {20, 100}, cv::FONT_HERSHEY_SIMPLEX, 1.5, 0, 3);
-  EXPECT_THAT(WhyNotBMode(picture), Optional(HasSubstr("document")));
+  EXPECT_THAT(WhyNotBMode(picture), IsRefusedAs("document"));
 
   const cv::Mat grey = DrawPhantom().image;
-  EXPECT_THAT(WhyNotBMode(grey.rowRange(0, 63)), Optional(HasSubstr("64 pixels")));
+  EXPECT_THAT(WhyNotBMode(grey.rowRange(0, 63)), IsRefusedAs("64 pixels"));
   cv::Mat landscape = grey.clone();
   for (int y = 0; y < 150; ++y) landscape.row(y) = 120 + 20 * std::sin(y / 9.0);  // A sky.
-  EXPECT_THAT(WhyNotBMode(landscape), Optional(HasSubstr("smooth")));
+  EXPECT_THAT(WhyNotBMode(landscape), IsRefusedAs("smooth"));
   cv::Mat colourful = Tinted(grey, {1.3, 0.9, 0.5});
   Tinted(grey, {0.4, 1.2, 0.9}).colRange(0, 250).copyTo(colourful.colRange(0, 250));
-  EXPECT_THAT(WhyNotBMode(colourful), Optional(HasSubstr("colours")));
+  EXPECT_THAT(WhyNotBMode(colourful), IsRefusedAs("colours"));
 }
 
 TEST(Scope, DopplerCountsOnlyOverTheLesionAndCalipersNotAtAll) {

@@ -82,8 +82,7 @@ TEST(Admission, TakesABurstButHoldsFewCallsWhileOverloaded) {
   const auto fill = [&](int milliseconds) {
     held.clear();
     while (true) {
-      const auto place =
-          admission.Admit(Admission::Kind::kSingle, start + absl::Milliseconds(milliseconds));
+      const auto place = admission.AdmitSingle(start + absl::Milliseconds(milliseconds));
       if (!place.ok()) return held.size();
       held.push_back(*place);
     }
@@ -93,11 +92,36 @@ TEST(Admission, TakesABurstButHoldsFewCallsWhileOverloaded) {
   for (int i = 0; i < 5; ++i) admission.CountAnswer(start + absl::Milliseconds(200));
   EXPECT_EQ(fill(300), 5);
   EXPECT_EQ(fill(1400), 16);
+}
 
-  Lease memory = admission.Reserve(60).value();
-  EXPECT_THAT(admission.Reserve(41), Fails(absl::StatusCode::kResourceExhausted, "busy"));
+TEST(Admission, GrantsMoreMemoryThanItHasOnlyToOneAlone) {
+  constexpr size_t kMebibyte = 1 << 20;
+  Admission admission(16, 200 * kMebibyte);
+  Lease memory = admission.Reserve(120 * kMebibyte).value();
+  EXPECT_THAT(admission.Reserve(81 * kMebibyte),
+              Fails(absl::StatusCode::kResourceExhausted, "busy"));
+  EXPECT_THAT(admission.Reserve(80 * kMebibyte), IsOk());
   memory.reset();
-  EXPECT_THAT(admission.Reserve(100), IsOk());
+  memory = admission.Reserve(300 * kMebibyte).value();
+  EXPECT_FALSE(admission.Reserve(1).ok());
+}
+
+TEST(Admission, StreamsLeavePlacesForOthers) {
+  Admission admission(16, 100);
+  std::vector<Lease> held;
+  const auto open = [&](const std::string& caller, const std::string& connection) {
+    for (int opened = 0;; ++opened) {
+      const absl::StatusOr<Lease> place = admission.AdmitStream(caller, connection);
+      if (!place.ok()) return opened;
+      held.push_back(*place);
+    }
+  };
+  EXPECT_THAT(
+      (std::array{open("a", "1"), open("a", "2"), open("a", "3"), open("b", "4"), open("c", "5")}),
+      ElementsAre(4, 4, 0, 4, 0));
+  EXPECT_THAT(admission.AdmitSingle(absl::Now()), IsOk());
+  held.clear();
+  EXPECT_EQ(open("a", "3"), 4);
 }
 
 TEST(Tokens, NameTheirHoldersUntilTheirLastDayEnds) {

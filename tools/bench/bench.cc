@@ -36,9 +36,9 @@ struct Sample {
 absl::StatusOr<std::vector<v1::Image>> LoadImages(const Options& options) {
   std::vector<v1::Image> images;
   if (options.inputs.empty()) images.emplace_back().set_data(EncodePng(DrawPhantom().image));
-  for (const std::filesystem::path& path : ListInputs(options.inputs)) {
+  for (const Input& input : ListInputs(options.inputs).images) {
     if (std::ssize(images) == options.calls) break;
-    ASSIGN_OR_RETURN(images.emplace_back(), ReadImage(path));
+    ASSIGN_OR_RETURN(images.emplace_back(), ReadImage(input.file));
   }
   if (images.empty()) return Invalid("there are no images in ", options.inputs[0].string());
   return images;

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <atomic>
 #include <iostream>
+#include <ranges>
 
 #include "absl/strings/str_format.h"
 #include "common/base/progress.h"
 #include "common/imaging/limits.h"
 #include "common/lesion/messages.h"
+#include "common/scan/clip_reader.h"
 #include "services/gateway/clip_upload.h"
 #include "tools/cli/client.h"
 #include "tools/cli/commands.h"
@@ -29,76 +31,82 @@ struct Options {
   ClientOptions client;
 };
 
-// These two return the summary line.
-absl::StatusOr<std::string> AnalyzeClipFile(const Client& client, const v1::ClipOptions& options,
-                                            const fs::path& input, const std::string& prefix,
-                                            Progress& progress) {
+struct Answer {
+  std::string summary;
+  bool degraded = false;
+  ResultFiles files;
+};
+
+absl::StatusOr<Answer> AnalyzeClipFile(const Client& client, const v1::ClipOptions& options,
+                                       const Input& input, Progress& progress) {
   const auto show = [&](const v1::FrameResult& frame) {
     progress.Show(absl::StrCat("frame ", frame.frame(), " of ", frame.frame_count()));
   };
-  ASSIGN_OR_RETURN(const ClipResult clip,
-                   About(input.string(), UploadClip(client.api(), {}, input, options, show)));
-  RETURN_IF_ERROR(WriteResults(clip.summary, prefix, clip.frames));
-  return absl::StrCat(clip.frames.size(), " frames: ", SummaryLine(clip.summary));
+  ASSIGN_OR_RETURN(
+      const ClipResult clip,
+      About(input.name.string(), UploadClip(client.api(), {}, input.file, options, show)));
+  Answer answer{absl::StrCat(clip.frames.size(), " frames: ", SummaryLine(clip.summary))};
+  ASSIGN_OR_RETURN(answer.files, FilesOf(clip.summary, input, clip.frames));
+  return answer;
 }
 
 template <typename Request>
-absl::StatusOr<std::string> AnalyzeFile(const Client& client, Request request,
-                                        const fs::path& input, const std::string& prefix,
-                                        Progress& progress) {
-  if (!NeedsOneFrame(request) && IsClip(input)) {
-    return AnalyzeClipFile(client, ClipOptionsFrom(request), input, prefix, progress);
+absl::StatusOr<Answer> AnalyzeFile(const Client& client, Request request, const Input& input,
+                                   Progress& progress) {
+  RETURN_IF_ERROR(input.fault);
+  if (!NeedsOneFrame(request) && IsClip(input.file)) {
+    return AnalyzeClipFile(client, ClipOptionsFrom(request), input, progress);
   }
-  ASSIGN_OR_RETURN(*request.mutable_image()->mutable_data(), ReadFile(input, kMaxMessageBytes));
-  ASSIGN_OR_RETURN(auto reply, About(input.string(), client.Send(std::move(request))));
-  std::string summary = SummaryLine(reply);
-  RETURN_IF_ERROR(WriteResults(std::move(reply), prefix));
-  return summary;
+  absl::StatusOr<std::string> bytes = ReadFile(input.file, kMaxMessageBytes);
+  if (!bytes.ok())
+    return input.name == input.file ? bytes.status() : About(input.name.string(), bytes.status());
+  request.mutable_image()->set_data(*std::move(bytes));
+  ASSIGN_OR_RETURN(auto reply, About(input.name.string(), client.Send(std::move(request))));
+  Answer answer{SummaryLine(reply), reply.degraded()};
+  ASSIGN_OR_RETURN(answer.files, FilesOf(std::move(reply), input));
+  return answer;
 }
 
-// A result must not replace a file that the same command reads, such as a corrected mask.
-absl::Status CheckNothingIsLost(std::vector<fs::path> read, const Options& options,
-                                const std::vector<std::string>& stems) {
-  read.insert(read.end(),
-              {options.request.mask, options.request.second_view, options.request.second_mask});
-  for (const fs::path& file : read) {
-    const std::string name = file.filename();
-    for (const std::string_view ending : kResultEndings) {
-      std::error_code missing;
-      if (name.ends_with(ending) && fs::equivalent(file, options.out / name, missing) &&
-          std::ranges::contains(stems, name.substr(0, name.size() - ending.size()))) {
-        return Invalid("the results would replace ", file.string(), "; choose another --out");
-      }
-    }
-  }
-  return absl::OkStatus();
+// Those that no result may replace, such as a mask from an earlier run.
+std::vector<fs::path> FilesRead(const RequestFlags& flags, const std::vector<Input>& inputs) {
+  std::vector<fs::path> files = {flags.mask, flags.second_view, flags.second_mask};
+  files.append_range(inputs | std::views::transform(&Input::file));
+  return files;
 }
 
 template <typename Request>
 absl::Status Analyze(const Options& options) {
-  const std::vector<fs::path> inputs = ListInputs(options.inputs, options.out);
+  KeepNewFilesPrivate();
+  const Inputs listed = ListInputs(options.inputs, options.out);
+  const std::vector<Input>& inputs = listed.images;
+  Progress progress("images", std::ssize(inputs));
+  for (const std::string& line : listed.skipped) progress.Print(line);
   if (inputs.empty()) return Invalid("there are no images in ", options.inputs[0].string());
   if (!options.request.second_view.empty() && inputs.size() > 1) {
     return Invalid("--second-view goes with one image");
   }
-  const std::vector<std::string> stems = OutputStems(inputs);
-  RETURN_IF_ERROR(CheckNothingIsLost(inputs, options, stems));
   ASSIGN_OR_RETURN(const Request request, options.request.Make<Request>());
+  // Before anything else can fail, so that no earlier answer passes for this run's.
+  ASSIGN_OR_RETURN(const std::vector<std::string> stems,
+                   ClaimStems(options.out, inputs, FilesRead(options.request, inputs)));
   ASSIGN_OR_RETURN(const Client client, Client::Open(options.client));
   RETURN_IF_ERROR(MakeFolder(options.out));
 
   std::atomic<int> failures = 0;
-  Progress progress("images", std::ssize(inputs));
+  const auto analyze = [&](const Input& input, const std::string& stem) -> absl::Status {
+    ASSIGN_OR_RETURN(const Answer answer, AnalyzeFile(client, request, input, progress));
+    RETURN_IF_ERROR(WriteResultSet(options.out, stem, answer.files));
+    const std::string renamed = stem == StemOf(input.name) ? "" : " (as " + stem + ")";
+    progress.Print(absl::StrCat(input.name.string(), renamed, ": ", answer.summary), std::cout);
+    if (answer.degraded) ++failures;
+    return absl::OkStatus();
+  };
   const int at_once = std::min(options.client.process.threads + 1, kMaxFilesAtOnce);
   RETURN_IF_ERROR(ParallelFor(static_cast<int>(inputs.size()), at_once, [&](int i) {
-    const absl::StatusOr<std::string> summary = CatchExceptions(
-        [&] { return AnalyzeFile(client, request, inputs[i], options.out / stems[i], progress); });
-    if (summary.ok()) {
-      const std::string renamed = stems[i] == inputs[i].stem() ? "" : " (as " + stems[i] + ")";
-      progress.Print(absl::StrCat(inputs[i].string(), renamed, ": ", *summary), std::cout);
-    } else {
+    if (const absl::Status done = CatchExceptions([&] { return analyze(inputs[i], stems[i]); });
+        !done.ok()) {
       ++failures;
-      progress.Print(summary.status().message());
+      progress.Print(done.message());
     }
     progress.Advance();
     return absl::OkStatus();
@@ -119,7 +127,7 @@ template <typename Request>
 std::shared_ptr<Options> AddSharedFlags(CommandLine& command) {
   const auto options = std::make_shared<Options>();
   command.Required("FILE_OR_FOLDER", &options->inputs,
-                   "DICOM, PNG, JPEG, BMP or TIFF; folders are searched");
+                   "DICOM, pictures or videos; folders and zips are searched");
   command.Required("--out", &options->out, "For STEM.json, STEM.mask.png and STEM.overlay.png");
   options->request.AddFlags(command);
   options->client.AddFlags(command);

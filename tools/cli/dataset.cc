@@ -8,6 +8,7 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/imaging/codec.h"
+#include "common/scan/mask_file.h"
 #include "tools/cli/commands.h"
 #include "tools/dataset/csv.h"
 #include "tools/dataset/layouts.h"
@@ -28,7 +29,7 @@ absl::Status MergeMasks(const std::vector<fs::path>& masks, const fs::path& merg
   cv::Mat all;
   for (const fs::path& path : masks) {
     ASSIGN_OR_RETURN(const std::string file, ReadFile(path));
-    ASSIGN_OR_RETURN(const cv::Mat mask, About(path.string(), DecodeMaskImage(file)));
+    ASSIGN_OR_RETURN(const cv::Mat mask, About(path.string(), ReadMaskFile(file)));
     if (all.empty()) all = mask;
     RETURN_IF_ERROR(About(path.string(), CheckMaskSize(mask.size(), all.size())));
     all |= mask;

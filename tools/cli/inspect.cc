@@ -1,14 +1,15 @@
 // `sonofold inspect`.
 
+#include <fstream>
 #include <nlohmann/json.hpp>
 #include <print>
 
 #include "common/base/files.h"
 #include "common/base/status.h"
-#include "common/dicom/frame_splitter.h"
 #include "common/imaging/codec.h"
 #include "common/imaging/limits.h"
 #include "common/imaging/scope.h"
+#include "common/scan/clip_reader.h"
 #include "common/scan/scan.h"
 #include "tools/cli/commands.h"
 
@@ -26,14 +27,15 @@ struct Options {
 absl::StatusOr<Scan> ReadFirstFrame(const std::filesystem::path& path) {
   ASSIGN_OR_RETURN(const std::string start, ReadFileStart(path, kMaxMessageBytes + 1));
   if (start.size() <= kMaxMessageBytes) return About(path.string(), ReadScan(start, {.frame = 1}));
-  dicom::FrameSplitter splitter;
-  splitter.Append(start);
-  const absl::StatusOr<std::optional<std::string>> frame = splitter.Next();
-  if (dicom::IsDicom(start)) RETURN_IF_ERROR(About(path.string(), frame.status()));
-  if (!frame.ok() || !*frame) {
-    return Invalid(path.string(), ": over the limit of 32 MiB for one image");
-  }
-  return About(path.string(), ReadDicomFrame(splitter.header_bytes(), **frame, std::nullopt));
+  if (!IsClip(path)) return Invalid(path.string(), ": over the limit of 32 MiB for one image");
+  ClipReader reader;
+  std::ifstream file(path, std::ios::binary);
+  ASSIGN_OR_RETURN(const std::optional<std::string> frame,
+                   About(path.string(), reader.NextFrom(file)));
+  ASSIGN_OR_RETURN(Scan scan,
+                   About(path.string(), ReadClipFrame(reader.dicom_header(), frame.value_or(""))));
+  scan.frame_count = reader.frame_count();
+  return scan;
 }
 
 Json Describe(cv::Rect box) {
@@ -57,7 +59,7 @@ absl::Status Inspect(const Options& options) {
     for (const ScanArea& area : scan.areas) {
       if ((area.box & region.box) != area.box) continue;
       Json& tissue = entry["tissue"].emplace_back(Describe(area.box));
-      if (const auto why = WhyNotBMode(scan.image(area.box))) tissue["not_b_mode"] = *why;
+      if (const auto why = WhyNotBMode(scan.image(area.box))) tissue["not_b_mode"] = why->reason;
     }
     report["scan_areas"].push_back(entry);
   }
@@ -69,6 +71,7 @@ absl::Status Inspect(const Options& options) {
     if (std::filesystem::equivalent(options.png, options.file, missing)) {
       return Invalid("--png would replace the file itself");
     }
+    KeepNewFilesPrivate();
     RETURN_IF_ERROR(WriteFile(options.png, EncodePng(scan.grey)));
   }
   std::println("{}", report.dump(2));
@@ -81,7 +84,7 @@ void AddInspect(CommandLine& program) {
   CommandLine command =
       program.Subcommand("inspect", "Show how a file is read: size, scan areas and spacing");
   const auto options = std::make_shared<Options>();
-  command.Required("FILE", &options->file, "DICOM, PNG, JPEG, BMP or TIFF");
+  command.Required("FILE", &options->file, "DICOM, a picture or a video");
   command.Flag("--png", &options->png, "Write the first frame here, in 8-bit grey");
   command.Examples("  sonofold inspect scan.dcm --png scan.png");
   command.OnRun([options] { return Inspect(*options); });

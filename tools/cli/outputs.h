@@ -2,28 +2,22 @@
 
 #pragma once
 
-#include <array>
 #include <span>
 #include <string>
 
 #include "absl/status/status.h"
 #include "sonofold/v1/sonofold.pb.h"
+#include "tools/cli/result_folder.h"
 
 namespace sonofold {
-
-// What follows the stem in the name of each file of results.
-inline constexpr std::array kResultEndings = {".json",      ".mask.png",     ".overlay.png",
-                                              ".votes.png", ".saliency.png", ".heat.png",
-                                              ".sc.dcm",    ".sr.dcm",       ".seg.dcm"};
 
 // Both take a SegmentResponse or a ClassifyResponse.
 template <typename Response>
 std::string SummaryLine(const Response& reply);
 
-// Writes the pictures and DICOM objects as files and the rest as JSON, which comes last: it marks
-// the set as whole. `frames` are those of a clip.
+// The pictures and DICOM objects, and the rest as JSON. `frames` are those of a clip.
 template <typename Response>
-absl::Status WriteResults(Response reply, const std::string& prefix,
-                          std::span<const v1::FrameResult> frames = {});
+absl::StatusOr<ResultFiles> FilesOf(Response reply, const Input& input,
+                                    std::span<const v1::FrameResult> frames = {});
 
 }  // namespace sonofold

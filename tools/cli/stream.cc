@@ -5,11 +5,10 @@
 
 #include "absl/strings/str_format.h"
 #include "common/base/progress.h"
-#include "common/dicom/frame_splitter.h"
 #include "common/lesion/json.h"
 #include "common/lesion/messages.h"
+#include "common/scan/clip_reader.h"
 #include "common/scan/scan.h"
-#include "services/gateway/clip_upload.h"
 #include "tools/cli/client.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/inputs.h"
@@ -30,37 +29,33 @@ struct Options {
 // The frames of some files, in turn. A clip is never held whole, and its frames go as raw pixels.
 class Frames {
  public:
-  explicit Frames(std::vector<fs::path> files) : files_(std::move(files)) {}
+  explicit Frames(const std::vector<Input>& files) : files_(files) {}
 
   // Nothing after the last.
   absl::StatusOr<std::optional<v1::Image>> Next() {
     for (; next_ < files_.size(); ++next_) {
-      const fs::path& file = files_[next_];
-      if (!splitter_ && !IsClip(file)) return ReadImage(files_[next_++]);
-      if (!splitter_) {
-        splitter_.emplace();
+      const auto& [name, file, fault] = files_[next_];
+      RETURN_IF_ERROR(fault);
+      if (!reader_ && !IsClip(file)) return ReadImage(files_[next_++].file);
+      if (!reader_) {
+        reader_.emplace();
         clip_ = std::ifstream(file, std::ios::binary);
       }
-      ASSIGN_OR_RETURN(std::optional<v1::Image> frame, About(file.string(), NextOfClip()));
+      ASSIGN_OR_RETURN(std::optional<v1::Image> frame, About(name.string(), NextOfClip()));
       if (frame) return frame;
-      splitter_.reset();
+      reader_.reset();
     }
     return std::nullopt;
   }
 
  private:
   absl::StatusOr<std::optional<v1::Image>> NextOfClip() {
-    ASSIGN_OR_RETURN(std::optional<std::string> frame, splitter_->Next());
-    while (!frame && clip_) {
-      std::string chunk(1 << 20, '\0');
-      chunk.resize(clip_.read(chunk.data(), std::ssize(chunk)).gcount());
-      splitter_->Append(chunk);
-      if (!clip_) splitter_->End();
-      ASSIGN_OR_RETURN(frame, splitter_->Next());
+    ASSIGN_OR_RETURN(const std::optional<std::string> frame, reader_->NextFrom(clip_));
+    if (!frame) {
+      if (const std::string why = reader_->WhyFramesAreLeftOut(); !why.empty()) return Invalid(why);
+      return std::nullopt;
     }
-    if (!frame) return std::nullopt;
-    ASSIGN_OR_RETURN(const Scan scan,
-                     ReadDicomFrame(splitter_->header_bytes(), *frame, std::nullopt));
+    ASSIGN_OR_RETURN(const Scan scan, ReadClipFrame(reader_->dicom_header(), *frame));
     // Raw pixels say nothing of that, nor of which region a spacing holds for.
     if (!scan.out_of_scope.empty()) return Invalid(scan.out_of_scope);
     v1::Image image;
@@ -72,14 +67,16 @@ class Frames {
     return image;
   }
 
-  std::vector<fs::path> files_;
+  const std::vector<Input>& files_;
   size_t next_ = 0;
   std::ifstream clip_;
-  std::optional<dicom::FrameSplitter> splitter_;
+  std::optional<ClipReader> reader_;
 };
 
 absl::Status Run(const Options& options) {
-  Frames frames(ListInputs(options.inputs));
+  const Inputs inputs = ListInputs(options.inputs);
+  for (const std::string& line : inputs.skipped) std::println(stderr, "{}", Printable(line));
+  Frames frames(inputs.images);
   ASSIGN_OR_RETURN(const Client client, Client::Open(options.client, Transport::kLoopbackGrpc));
   const absl::Time start = absl::Now();
   const auto due = [&](int64_t number) { return start + absl::Seconds(number - 1) / options.fps; };
@@ -102,7 +99,7 @@ absl::Status Run(const Options& options) {
   absl::Duration lag;
   const auto write = [&](const v1::SegmentStreamResponse& response) {
     lag = std::max(lag, absl::Now() - due(response.frame_number()));
-    ++(response.has_error() ? failed : answered);
+    ++(response.has_error() || response.result().degraded() ? failed : answered);
     std::println("{}", ToJson(response).value_or(""));
     std::fflush(stdout);
   };
@@ -125,8 +122,7 @@ void AddStream(CommandLine& program) {
   CommandLine command = program.Subcommand(
       "stream", "Replay a cine or a folder as live video; prints a line of JSON an answer");
   const auto options = std::make_shared<Options>();
-  command.Required("FILE_OR_FOLDER", &options->inputs,
-                   "DICOM clips, or single frames in order of name");
+  command.Required("FILE_OR_FOLDER", &options->inputs, "Clips, or single frames in order of name");
   command.Flag("--fps", &options->fps, "Frames to send a second");
   command.Range("--fps", 1, 1000);
   command.Flag("--lossless", &options->lossless, "Drop no frame, and go at the server's pace");

@@ -11,6 +11,7 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/imaging/codec.h"
+#include "common/scan/mask_file.h"
 #include "tools/dataset/table.h"
 
 namespace sonofold {
@@ -62,8 +63,9 @@ std::string_view LabelName(Label label) {
 absl::StatusOr<std::vector<Case>> ReadManifest(const fs::path& path, Masks masks) {
   std::vector<std::string> optional = {"source", "split"};
   optional.append_range(kNotes);
-  ASSIGN_OR_RETURN(const Table table,
-                   ReadTable(path, {"image", "mask", "patient", "label"}, optional));
+  std::vector<std::string> required = {"image", "patient", "label"};
+  (masks == Masks::kRequired ? required : optional).emplace_back("mask");
+  ASSIGN_OR_RETURN(const Table table, ReadTable(path, required, optional));
   std::vector<Case> cases;
   std::map<fs::path, int> image_lines;
   std::map<std::string, std::string> patient_splits;
@@ -89,7 +91,7 @@ absl::StatusOr<std::vector<Case>> ReadManifest(const fs::path& path, Masks masks
 absl::StatusOr<cv::Mat> ReadTrueMask(const Case& entry, cv::Size image_size) {
   if (entry.mask.empty()) return cv::Mat(cv::Mat::zeros(image_size, CV_8U));
   ASSIGN_OR_RETURN(const std::string file, ReadFile(entry.mask));
-  ASSIGN_OR_RETURN(cv::Mat mask, About(entry.mask.string(), DecodeMaskImage(file)));
+  ASSIGN_OR_RETURN(cv::Mat mask, About(entry.mask.string(), ReadMaskFile(file)));
   RETURN_IF_ERROR(CheckMaskSize(mask.size(), image_size));
   if (cv::hasNonZero(mask) == (entry.label == Label::kNormal)) {
     return Invalid(entry.label == Label::kNormal

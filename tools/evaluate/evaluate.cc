@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <print>
 
+#include "common/base/files.h"
 #include "tools/cli/commands.h"
 #include "tools/evaluate/report.h"
 
@@ -48,6 +49,7 @@ absl::Status AddStudies(const Options& options, const Trial& trial, Evidence& ev
 }
 
 absl::Status Run(const Options& options) {
+  KeepNewFilesPrivate();
   std::error_code missing;
   if (std::filesystem::equivalent(options.out / "per-image.csv", options.trial.manifest, missing)) {
     return Invalid("the results would replace the manifest; choose another --out");

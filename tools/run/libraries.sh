@@ -18,12 +18,12 @@ find "$environment/lib" -maxdepth 1 -type l -name '*.so*' | while read -r link; 
   if [[ -f $tree/lib/$file ]]; then ln -sfn "$file" "$tree/lib/${link##*/}"; fi
 done
 
-# The last four packages have only headers, or only a licence.
+# The last three packages have only headers.
 owners() {
   local -a packages=("$environment"/conda-meta/*.json)
   find "$tree/lib" -type f -printf 'lib/%f"\n' |
     grep --files-with-matches --fixed-strings --file=- "${packages[@]}"
-  printf '%s\n' "$environment"/conda-meta/{cli11,cpp-httplib,nlohmann_json,onemkl-license}-[0-9]*.json
+  printf '%s\n' "$environment"/conda-meta/{cli11,cpp-httplib,nlohmann_json}-[0-9]*.json
 }
 field() { sed -n "s/^ \{2,4\}\"$1\": \"\(.*\)\",\{0,1\}\$/\1/p" "$2"; }
 

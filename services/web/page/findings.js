@@ -24,9 +24,10 @@ export const banner = (title, text) => element("section", "banner", element("h2"
 // A few words for the list of files.
 export function gist(reply) {
   if (reply.outcome === "OUTCOME_NO_LESION_FOUND") return "No lesion found";
+  if (reply.outcome !== "OUTCOME_LESIONS_FOUND") return "Not assessed";
   const tones = reply.lesions.map(toneOf);
   if (tones.includes("malignant")) return "Possibly malignant";
-  return tones.length && !tones.includes("unknown") ? "Possibly benign" : "Not assessed";
+  return tones.includes("unknown") ? "Not assessed" : "Possibly benign";
 }
 
 function sizeOf({ longest_axis: long, perpendicular_axis: across, cut_off: cutOff }) {
@@ -66,9 +67,11 @@ function card(lesion, index, threshold, action) {
 export function describe(reply, action) {
   const scored = reply.lesions.some((lesion) => lesion.malignancy_score !== undefined);
   const missing = reply.provenance.folds_missing.join(", ");
+  const leftOut = [...new Set(reply.left_out.map((part) => sentence(part.reason)))].join(" ");
   return [
     reply.degraded && banner("Degraded result", `Folds that did not answer: ${missing}. Outlines may differ, and there is no verdict.`),
     !reply.lesions.length && banner(gist(reply), sentence(reply.reason)),
+    reply.lesions.length && leftOut && banner("Not all of this was analysed", leftOut),
     ...reply.lesions.map((lesion, index) => card(lesion, index, reply.threshold, action)),
     scored && element("small", "", "The score runs from 0 to 1. It is neither a BI-RADS category nor this patient's risk. The descriptors are a draft, and often wrong."),
     reply.lesions.length && reply.no_spacing_reason && element("small", "", `No millimetres: ${reply.no_spacing_reason}.`),
