@@ -10,7 +10,7 @@ sonofold_library(nn_graph
   SOURCES nn/graph/batcher.cc nn/graph/graph.cc nn/graph/mobilenet.cc nn/graph/passes.cc
           nn/graph/published.cc nn/graph/safetensors.cc nn/graph/weights.cc
   DEPS base nlohmann_json::nlohmann_json)
-target_compile_options(nn_graph PRIVATE -O3)  # Its loops are most of a start.
+target_compile_options(nn_graph PRIVATE -O3 -fopenmp-simd)  # Its loops are most of a start.
 sonofold_library(sonofold_torch SHARED
   SOURCES nn/torch/depthwise.cc nn/torch/encoders.cc nn/torch/fit.cc nn/torch/half_network.cc
           nn/torch/loss.cc nn/torch/model.cc nn/torch/optimizer.cc nn/torch/teacher.cc
@@ -23,7 +23,7 @@ if(TARGET torch_cuda)
 endif()
 sonofold_library(nn_engines
   SOURCES nn/engines.cc nn/int8/convolution.cc nn/int8/int8_network.cc nn/int8/memory_plan.cc
-  DEPS command_line nn_graph hwy::hwy ${CMAKE_DL_LIBS})
+  DEPS command_line nn_graph absl::log hwy::hwy ${CMAKE_DL_LIBS})
 # Unrolled, a tile stays in registers. The source alone says which products are fused.
 set_source_files_properties(nn/int8/convolution.cc PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off")
 
@@ -42,6 +42,8 @@ sonofold_library(lesion
           lesion/overlay.cc lesion/region.cc lesion/search.cc lesion/tracker.cc lesion/vote.cc
   DEPS api_proto imaging model_proto)
 target_compile_options(lesion PRIVATE -O3)  # It has loops over pixels.
+sonofold_library(finish SOURCES lesion/assess.cc lesion/finish.cc lesion/layout.cc
+  DEPS bundle internal_proto lesion)
 
 sonofold_library(dicom
   SOURCES dicom/anatomy.cc dicom/frame_splitter.cc dicom/header.cc dicom/identity.cc
@@ -67,3 +69,5 @@ sonofold_library(serving
           serving/tracer.cc serving/worker_pool.cc
   DEPS command_line health_grpc http sha256 absl::log absl::random_random c-ares::cares
        gRPC::grpc++_reflection opencv_core prometheus-cpp::core)
+sonofold_library(api_client SOURCES client/clip_upload.cc client/remote_api.cc
+  DEPS api_grpc serving)

@@ -1,18 +1,13 @@
 sonofold_library(preprocessor SOURCES preprocess/preprocessor.cc
-  DEPS bundle internal_proto lesion scan serving)
+  DEPS finish scan serving)
 sonofold_library(fold SOURCES fold/fold.cc DEPS bundle internal_proto lesion serving)
-sonofold_library(aggregator SOURCES aggregator/aggregator.cc DEPS bundle internal_proto lesion)
-sonofold_library(classifier SOURCES classifier/classifier.cc
-  DEPS bundle internal_proto lesion nn_engines)
+sonofold_library(aggregator SOURCES aggregator/aggregator.cc aggregator/extras.cc DEPS finish results)
+sonofold_library(classifier SOURCES classifier/classifier.cc DEPS finish nn_engines)
 sonofold_library(gateway
   SOURCES gateway/analysis.cc gateway/backends.cc gateway/clip.cc gateway/clip_findings.cc
-          gateway/extras.cc gateway/fan_out.cc gateway/findings.cc gateway/gateway.cc
-          gateway/level_sets.cc gateway/live.cc gateway/outliner.cc gateway/question.cc
-          gateway/saliency.cc
-  DEPS api_grpc bundle internal_proto results scan serving)
-sonofold_library(api_client
-  SOURCES gateway/clip_upload.cc gateway/remote_api.cc
-  DEPS api_grpc scan serving)
+          gateway/extras.cc gateway/fan_out.cc gateway/findings.cc
+          gateway/gateway.cc gateway/live.cc gateway/request.cc gateway/services.cc
+  DEPS api_grpc finish scan serving)
 sonofold_library(web SOURCES web/http_api.cc web/site.cc DEPS api_client)
 sonofold_library(embedded
   SOURCES embedded/embedded_server.cc
@@ -30,5 +25,5 @@ sonofold_program(sonofold-classifier
 sonofold_library(pacs
   SOURCES pacs/bridge_metrics.cc pacs/courier.cc pacs/listener.cc pacs/receiver.cc pacs/sender.cc
           pacs/spool.cc pacs/tls.cc
-  DEPS api_client DCMTK::dcmtls OpenSSL::SSL)
+  DEPS api_client dicom DCMTK::dcmtls OpenSSL::SSL)
 sonofold_program(sonofold-pacs SOURCES pacs/main.cc DEPS pacs)

@@ -8,7 +8,8 @@ function(sonofold_test name)
 endfunction()
 
 sonofold_test(unit_tests
-  SOURCES unit/base_test.cc unit/bundle_test.cc unit/codec_test.cc unit/depthwise_test.cc
+  SOURCES unit/base_test.cc unit/call_batcher_test.cc
+          unit/bundle_test.cc unit/codec_test.cc unit/depthwise_test.cc
           unit/engine_test.cc unit/gateway_test.cc unit/graph_test.cc unit/imaging_test.cc
           unit/leak_test.cc unit/lesion_test.cc unit/manifest_test.cc unit/report_test.cc unit/scores_test.cc
           unit/serving_test.cc unit/teacher_test.cc unit/training_test.cc

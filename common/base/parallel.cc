@@ -40,4 +40,12 @@ absl::Status ParallelFor(int count, int threads, absl::FunctionRef<absl::Status(
   return failure == results.end() ? absl::OkStatus() : *failure;
 }
 
+absl::Status TryEach(const ForEach& for_each, int count,
+                     absl::FunctionRef<absl::Status(int)> work) {
+  std::vector<absl::Status> results(count);
+  for_each(count, [&](int i) { results[i] = work(i); });
+  for (const absl::Status& result : results) RETURN_IF_ERROR(result);
+  return absl::OkStatus();
+}
+
 }  // namespace sonofold

@@ -112,14 +112,22 @@ absl::StatusOr<Bundle> Bundle::Open(const fs::path& folder, const fs::path& cali
   if (calibration.empty()) return bundle;
 
   ASSIGN_OR_RETURN(const pb::SiteCalibration site, ReadSiteCalibration(calibration));
-  if (site.bundle_digest() != bundle.digest_ &&
+  if (site.bundle_digest() != bundle.digest_ && site.scoring_digest() != bundle.ScoringDigest() &&
       !std::ranges::contains(bundle.manifest().scores_like(), site.bundle_digest())) {
-    return Invalid(calibration.string(),
-                   ": it was made for another bundle; run sonofold calibrate again");
+    return Invalid(calibration.string(), ": it was made for another bundle, ", site.bundle_digest(),
+                   ". Run sonofold calibrate again, or give that bundle as --bundle");
   }
   bundle.thresholds_ = {site.high_sensitivity().threshold(), site.high_specificity().threshold()};
   bundle.calibration_name_ = site.name();
   return bundle;
+}
+
+std::string Bundle::ScoringDigest() const {
+  pb::Manifest scoring;
+  *scoring.mutable_segmenter() = segmenter();
+  *scoring.mutable_point_network() = point_network();
+  *scoring.mutable_classifier() = classifier();
+  return "sha256:" + Sha256(scoring.SerializeAsString());
 }
 
 absl::Status Bundle::CheckDigest(std::string_view digest) const {

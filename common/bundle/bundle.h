@@ -35,6 +35,8 @@ class Bundle {
 
   // "sha256:" and the manifest's checksum, which covers the weights' too.
   const std::string& digest() const { return digest_; }
+  // Of the networks and settings that decide a score, which the descriptors and the name do not.
+  std::string ScoringDigest() const;
   const model::v1::Manifest& manifest() const { return manifest_; }
   const model::v1::Segmenter& segmenter() const { return manifest_.segmenter(); }
   const model::v1::Classifier& classifier() const { return manifest_.classifier(); }

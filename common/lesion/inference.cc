@@ -34,7 +34,9 @@ cv::Mat MarkLesions(const nn::Network& fold, std::span<const uint8_t> input) {
   return mask;
 }
 
-cv::Mat MarkLesionsInMirror(const nn::Network& fold, std::span<const uint8_t> input) {
+cv::Mat MarkLesions(const nn::Network& fold, std::span<const uint8_t> input, int index,
+                    bool mirror_odd_folds) {
+  if (!mirror_odd_folds || index % 2 == 0) return MarkLesions(fold, input);
   cv::Mat mirrored;
   cv::flip(cv::_InputArray(input.data(), static_cast<int>(input.size()))
                .getMat()
@@ -62,12 +64,15 @@ double MalignancyLogit(const nn::Network& classifier, std::span<const uint8_t> c
   return cv::mean(classifier.Run(crop))[0];
 }
 
-cv::Mat Saliency(const Networks& classifiers, std::span<const uint8_t> crop, int side) {
+cv::Mat Saliency(const Networks& classifiers, std::span<const uint8_t> crop, int side,
+                 const ForEach& for_each) {
   const int channels = static_cast<int>(crop.size()) / (side * side);
   cv::Mat sum = cv::Mat::zeros(side, side, CV_32FC(channels));
-  for (const auto& member : classifiers) {
-    sum += cv::Mat(member->Gradient(crop), /*copyData=*/true).reshape(channels, side);
-  }
+  std::vector<std::vector<float>> gradients(classifiers.size());
+  for_each(static_cast<int>(classifiers.size()),
+           [&](int i) { gradients[i] = classifiers[i]->Gradient(crop); });
+  for (const std::vector<float>& gradient : gradients)
+    sum += cv::Mat(gradient).reshape(channels, side);
   cv::Mat map;
   cv::extractChannel(cv::abs(sum), map, 0);
   cv::GaussianBlur(map, map, {}, side / 64.0);  // A raw gradient is as grainy as the speckle.

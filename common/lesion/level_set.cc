@@ -8,6 +8,7 @@
 
 #include "common/imaging/network_input.h"
 #include "common/lesion/region.h"
+#include "common/lesion/vote.h"
 
 namespace sonofold {
 namespace {
@@ -87,6 +88,21 @@ cv::Mat EvolveLevelSet(const cv::Mat& grey, const cv::Mat& seed, const LevelSetO
     Step(phi(near), edges(near), static_cast<float>(options.time_step));
   }
   return phi < 0;
+}
+
+std::vector<Region> GrowLevelSet(const cv::Mat& grey, const ScanArea& area,
+                                 const std::variant<cv::Mat, SourcePoint>& seed, double min_share) {
+  constexpr int kPointSeedRadius = 6;  // At the level set's size. A much smaller disc collapses.
+  const Transform view{area.box, {{}, LevelSetView(area).network.size()}};
+  cv::Mat start = cv::Mat::zeros(view.network.size(), CV_8U);
+  if (const auto* mask = std::get_if<cv::Mat>(&seed)) {
+    start = Resample((*mask)(area.box), start.size()) > 127;
+  } else {
+    const NetworkPoint point = view.ToNetwork(std::get<SourcePoint>(seed));
+    cv::circle(start, {cvRound(point.x), cvRound(point.y)}, kPointSeedRadius, 255, cv::FILLED);
+  }
+  const cv::Mat grown = EvolveLevelSet(Resample(grey(area.box), start.size()), start);
+  return RegionsIn(Resample(grown, area.box.size()) > 127, area, min_share);
 }
 
 cv::Mat PublishedSeed(const cv::Mat& truth, const ScanArea& area) {

@@ -3,8 +3,11 @@
 #pragma once
 
 #include <opencv2/core/mat.hpp>
+#include <variant>
+#include <vector>
 
 #include "common/imaging/geometry.h"
+#include "common/lesion/region.h"
 
 namespace sonofold {
 
@@ -24,6 +27,11 @@ Transform LevelSetView(const ScanArea& area);
 // Lets `seed`, a 0/255 mask, grow to the edges in `grey`, which is of the same size.
 cv::Mat EvolveLevelSet(const cv::Mat& grey, const cv::Mat& seed,
                        const LevelSetOptions& options = {});
+
+// The same from and to source pixels: the regions that grow from `seed`, a mask of the whole image,
+// or from a point.
+std::vector<Region> GrowLevelSet(const cv::Mat& grey, const ScanArea& area,
+                                 const std::variant<cv::Mat, SourcePoint>& seed, double min_share);
 
 // The paper's seed, in source pixels: the true mask, eroded in that view by 4 pixels if it has
 // under 500 there, and else by 8. A lesion that would vanish is eroded by less.

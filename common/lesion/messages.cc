@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "common/base/status.h"
+#include "common/imaging/codec.h"
 #include "common/imaging/limits.h"
 #include "common/lesion/region.h"
 
@@ -95,6 +96,11 @@ absl::StatusOr<cv::Mat> DecodeMask(const v1::Mask& mask) {
     next = std::fill_n(next, mask.runs(i), static_cast<uint8_t>(i % 2 * 255));
   }
   return pixels;
+}
+
+absl::StatusOr<cv::Mat> DecodeMask(const v1::Mask& mask, cv::Size size) {
+  RETURN_IF_ERROR(CheckMaskSize({mask.width(), mask.height()}, size));
+  return DecodeMask(mask);
 }
 
 v1::Box ToMessage(cv::Rect box) {

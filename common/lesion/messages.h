@@ -37,6 +37,8 @@ absl::Status CheckMask(const v1::Mask& mask);
 
 // A 0/255 mask. Checks it before it allocates.
 absl::StatusOr<cv::Mat> DecodeMask(const v1::Mask& mask);
+// Fails unless it is of that size.
+absl::StatusOr<cv::Mat> DecodeMask(const v1::Mask& mask, cv::Size size);
 
 v1::Box ToMessage(cv::Rect box);
 v1::Point ToMessage(SourcePoint point);

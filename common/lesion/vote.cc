@@ -4,6 +4,9 @@
 #include <cmath>
 #include <opencv2/imgproc.hpp>
 
+#include "common/imaging/fan.h"
+#include "common/imaging/limits.h"
+
 namespace sonofold {
 
 int VotesNeeded(double threshold, int voters) {
@@ -39,6 +42,14 @@ double Tally::Agreement(const Region& region) const {
 cv::Mat Elect(const cv::Mat& vote_map, double threshold, int voters) {
   // Halfway between enough votes and one too few, so that interpolation neither grows nor shrinks.
   return vote_map > (VotesNeeded(threshold, voters) - 0.5) * 255 / voters;
+}
+
+std::vector<Region> RegionsIn(const cv::Mat& marked, const ScanArea& area, double min_share) {
+  const cv::Mat in_tissue = area.fan.empty() ? marked : cv::Mat(marked & ~OutsideFan(area));
+  std::vector<Region> regions =
+      FillContours(FindContours(in_tissue, area.box.tl()), min_share * area.box.area());
+  regions.resize(std::min<size_t>(regions.size(), kMaxLesions));
+  return regions;
 }
 
 }  // namespace sonofold

@@ -4,6 +4,8 @@
 
 #include <opencv2/core/mat.hpp>
 #include <span>
+#include <utility>
+#include <vector>
 
 #include "common/imaging/geometry.h"
 #include "common/lesion/region.h"
@@ -25,6 +27,13 @@ class Tally {
   // `masks` are 0/255, at the network's size.
   Tally(std::span<const cv::Mat> masks, const Transform& transform);
 
+  // From another's shares.
+  Tally(cv::Mat shares, cv::Rect scan_area)
+      : transform_{scan_area, {{}, shares.size()}}, shares_(std::move(shares)) {}
+
+  // At the size of the network's part of the input.
+  const cv::Mat& shares() const { return shares_; }
+
   // At the scan area's size, interpolated between network pixels.
   cv::Mat VoteMap() const;
 
@@ -38,5 +47,9 @@ class Tally {
 
 // 255 where `vote_map` has enough votes, else 0.
 cv::Mat Elect(const cv::Mat& vote_map, double threshold, int voters);
+
+// The parts of `marked`, a mask of the area's box, that lie in its tissue and cover at least
+// `min_share` of it. Largest first, and at most kMaxLesions.
+std::vector<Region> RegionsIn(const cv::Mat& marked, const ScanArea& area, double min_share);
 
 }  // namespace sonofold

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "absl/log/log.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/nn/int8/int8_network.h"
@@ -11,15 +12,17 @@ namespace sonofold::nn {
 namespace {
 
 std::unique_ptr<Network> MakeTunedNetwork(const Graph& graph, const Weights& weights) {
-  return (IsQuantizable(graph) ? &MakeInt8Network : FindEngine("torch").value())(graph, weights);
+  if (IsQuantizable(graph)) return MakeInt8Network(graph, weights);
+  LOG_FIRST_N(WARNING, 1) << "the int8 engine lacks some of this bundle's layers, so those "
+                             "networks run on LibTorch, in fp32";
+  return FindEngine("torch").value()(graph, weights);
 }
 
 }  // namespace
 
 void AddEngineFlag(CommandLine& command, std::string& name) {
-  command.Setting("--engine", &name,
-                  "int8 (or onednn) is the tuned engine, torch the fp32 reference");
-  command.Choices("--engine", {"int8", "onednn", "torch"});
+  command.Setting("--engine", &name, "int8 is the tuned engine, torch the fp32 reference");
+  command.Choices("--engine", {"int8", "torch"});
 }
 
 void AddDeviceFlag(CommandLine& command, std::string& device) {

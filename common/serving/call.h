@@ -5,6 +5,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/time/clock.h"
@@ -15,6 +16,7 @@ namespace sonofold {
 class Admission;
 
 inline constexpr const char* kRequestIdKey = "x-request-id";
+inline constexpr const char* kCompanionsKey = "sonofold-companions";  // "ID TRACEPARENT,…"
 inline constexpr const char* kTraceKey = "traceparent";
 inline constexpr const char* kAuthorizationKey = "authorization";
 
@@ -23,6 +25,12 @@ std::string RequestId(std::string_view offered = "");
 
 // Gives back what was reserved when its last copy is destroyed.
 using Lease = std::shared_ptr<void>;
+
+// Another request that shares a call, and is logged and traced with it.
+struct Companion {
+  std::string request_id;
+  std::string traceparent;
+};
 
 // What travels with a request through every stage.
 struct Call {
@@ -33,6 +41,7 @@ struct Call {
   std::string traceparent;    // W3C's header, for the calls that this one makes.
   std::string authorization;  // Of a caller on whose behalf it is made.
   Admission* admission = nullptr;
+  std::vector<Companion> companions;
 
   // CANCELLED or DEADLINE_EXCEEDED, once nobody is waiting for the answer.
   absl::Status CheckWanted() const;

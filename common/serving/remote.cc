@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "absl/log/log.h"
+#include "absl/strings/str_join.h"
 #include "common/serving/replica_set.h"
 #include "common/serving/timer.h"
 #include "common/serving/tokens.h"
@@ -36,6 +37,13 @@ void Describe(const Call& call, grpc::ClientContext& context) {
   context.AddMetadata(kRequestIdKey, call.request_id);
   if (!call.traceparent.empty()) context.AddMetadata(kTraceKey, call.traceparent);
   if (!call.authorization.empty()) context.AddMetadata(kAuthorizationKey, call.authorization);
+  if (!call.companions.empty()) {
+    context.AddMetadata(
+        kCompanionsKey,
+        absl::StrJoin(call.companions, ",", [](std::string* text, const Companion& one) {
+          absl::StrAppend(text, one.request_id, " ", one.traceparent);
+        }));
+  }
   context.set_deadline(absl::ToChronoTime(call.deadline));
 }
 
@@ -208,6 +216,8 @@ absl::StatusOr<Remote> Remote::Open(const std::vector<std::string>& targets,
 Remote::Remote(std::shared_ptr<grpc::Channel> only)
     : shared_(std::make_shared<Shared>(RemoteOptions(),
                                        std::make_unique<ReplicaSet>(std::move(only)))) {}
+
+int Remote::size() const { return static_cast<int>(shared_->replicas->size()); }
 
 void Remote::Send(const std::string& method, const Call& call, const Message& request,
                   Message& response, std::move_only_function<void(absl::Status)> done) const {

@@ -38,6 +38,9 @@ class Remote {
                                      RemoteOptions options = {});
   explicit Remote(std::shared_ptr<grpc::Channel> only);
 
+  // Of its replicas, as last looked up.
+  int size() const;
+
   // Passes on the call's ids, deadline and cancellation. `response` must live until `done`.
   void Send(const std::string& method, const Call& call, const google::protobuf::Message& request,
             google::protobuf::Message& response,

@@ -6,6 +6,7 @@
 #include <grpcpp/server_builder.h>
 
 #include "absl/log/log.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/imaging/limits.h"
 #include "common/serving/health.h"
@@ -19,6 +20,7 @@ namespace {
 
 constexpr int kMaxStreamsPerConnection = 256;
 constexpr int kMaxHealthAndReflectionThreads = 64;
+constexpr int kMaxInternalBytes = 768 << 20;
 constexpr int kLookaheadBytes = 1 << 20;
 constexpr int kMinPingMilliseconds = 5000;
 // A certificate is checked only when its holder connects. Calls in progress outlast this.
@@ -116,8 +118,8 @@ absl::StatusOr<std::string> Runtime::Listen(grpc::Service& service) {
   } else if (!options_.security.certificate.empty()) {
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, kMaxTlsConnectionMilliseconds);
   }
-  // The gateway applies the limit exactly; what it passes on is larger by an envelope.
-  builder.SetMaxReceiveMessageSize(kMaxMessageBytes + 1024);
+  // The gateway applies the limit exactly, and passes decoded images on.
+  builder.SetMaxReceiveMessageSize(is_public_ ? kMaxMessageBytes + 1024 : kMaxInternalBytes);
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxHealthAndReflectionThreads));
   if (is_public_) {
     // Or gRPC would take in as much of each clip as the link can carry, before we ask for it.
@@ -152,13 +154,13 @@ absl::StatusOr<std::string> Runtime::Identify(const grpc::CallbackServerContext&
   return tokens_.Identify(Metadata(context, kAuthorizationKey), absl::Now());
 }
 
-std::shared_ptr<Runtime::Visit> Runtime::Begin(grpc::CallbackServerContext& context,
-                                               std::string_view request_name,
-                                               std::stop_token cancellation,
-                                               std::optional<size_t> request_bytes) {
-  auto visit = std::make_shared<Visit>();
-  Call& call = visit->call;
-  CallRecord& record = visit->record;
+std::shared_ptr<Runtime::ActiveCall> Runtime::Begin(grpc::CallbackServerContext& context,
+                                                    std::string_view request_name,
+                                                    std::stop_token cancellation,
+                                                    std::optional<size_t> request_bytes) {
+  auto active = std::make_shared<ActiveCall>();
+  Call& call = active->call;
+  CallRecord& record = active->record;
   record = {.method = std::string(absl::StripSuffix(request_name, "Request")),
             .request_id = RequestId(Metadata(context, kRequestIdKey)),
             .peer = context.peer(),
@@ -172,30 +174,39 @@ std::shared_ptr<Runtime::Visit> Runtime::Begin(grpc::CallbackServerContext& cont
   if (request_bytes)
     call.deadline =
         std::min(call.deadline, call.arrival + absl::Seconds(options_.max_call_seconds));
+  if (!is_public_) active->companions = Metadata(context, kCompanionsKey);
   context.AddTrailingMetadata(kRequestIdKey, call.request_id);
   record.status = [&] {
     ASSIGN_OR_RETURN(record.caller, Identify(context));
-    ASSIGN_OR_RETURN(visit->memory, admission_.Reserve(request_bytes.value_or(0)));
+    ASSIGN_OR_RETURN(active->memory, admission_.Reserve(request_bytes.value_or(0)));
     const std::string host = record.peer.substr(0, record.peer.rfind(':'));
-    ASSIGN_OR_RETURN(visit->place, request_bytes ? admission_.AdmitSingle(call.arrival)
-                                                 : admission_.AdmitStream(
-                                                       record.caller.empty() ? host : record.caller,
-                                                       record.peer));
+    ASSIGN_OR_RETURN(
+        active->place,
+        request_bytes
+            ? admission_.AdmitSingle(call.arrival)
+            : admission_.AdmitStream(record.caller.empty() ? host : record.caller, record.peer));
     return absl::OkStatus();
   }();
-  return visit;
+  return active;
 }
 
-grpc::Status Runtime::End(Visit& visit, const absl::Status& status) {
-  visit.place.reset();
-  visit.memory.reset();
-  CallRecord& record = visit.record;
+grpc::Status Runtime::End(ActiveCall& active, const absl::Status& status) {
+  active.place.reset();
+  active.memory.reset();
+  CallRecord& record = active.record;
   record.status = status;
   record.time = absl::Now() - record.start;
   if (status.ok()) admission_.CountAnswer(record.start + record.time);
   metrics_.RecordCall(record.method, status.code(), record.time);
   LogCall(record);
   tracer_.End(record);
+  for (const std::string_view one : absl::StrSplit(active.companions, ',', absl::SkipEmpty())) {
+    const std::pair<std::string_view, std::string_view> ids = absl::StrSplit(one, ' ');
+    record.request_id = RequestId(ids.first);
+    record.span = tracer_.Start(ids.second);
+    LogCall(record);
+    tracer_.End(record);
+  }
   // The two libraries number their codes alike.
   return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
 }

@@ -64,15 +64,15 @@ class Runtime {
                                    Response* response,
                                    const Endpoint<Request, Response>& endpoint) {
     auto* reactor = new UnaryReactor;
-    const auto visit = Begin(*context, Request::descriptor()->name(), reactor->cancellation(),
-                             request.ByteSizeLong());
-    const absl::Status& admitted = visit->record.status;
+    const auto active = Begin(*context, Request::descriptor()->name(), reactor->cancellation(),
+                              request.ByteSizeLong());
+    const absl::Status& admitted = active->record.status;
     // Moved, so that a file is not held twice. gRPC does not read its request again.
-    (admitted.ok() ? endpoint(visit->call, std::move(const_cast<Request&>(request)))
+    (admitted.ok() ? endpoint(active->call, std::move(const_cast<Request&>(request)))
                    : Ready<Response>(admitted))
         .Then([=, this](absl::StatusOr<Response> result) {
           if (result.ok()) *response = std::move(*result);
-          reactor->Finish(End(*visit, result.status()));
+          reactor->Finish(End(*active, result.status()));
         });
     return reactor;
   }
@@ -83,12 +83,12 @@ class Runtime {
       grpc::CallbackServerContext* context, const StreamEndpoint<Request, Response>& endpoint) {
     auto* reactor =
         StreamReactor<Request, Response>::Start(context, absl::Seconds(options_.max_call_seconds));
-    const auto visit =
+    const auto active =
         Begin(*context, Request::descriptor()->name(), reactor->cancellation(), std::nullopt);
-    const absl::Status& admitted = visit->record.status;
-    (admitted.ok() ? endpoint(visit->call, reactor->stream()) : Ready<bool>(admitted))
+    const absl::Status& admitted = active->record.status;
+    (admitted.ok() ? endpoint(active->call, reactor->stream()) : Ready<bool>(admitted))
         .Then([=, this](const absl::StatusOr<bool>& result) {
-          reactor->WhenSent([=, this] { reactor->Finish(End(*visit, result.status())); });
+          reactor->WhenSent([=, this] { reactor->Finish(End(*active, result.status())); });
         });
     return reactor;
   }
@@ -107,17 +107,19 @@ class Runtime {
   };
 
   // A call in progress.
-  struct Visit {
+  struct ActiveCall {
     Call call;
     CallRecord record;  // Until the end, its status says whether the call was let in.
+    std::string companions;
     Lease place;
     Lease memory;
   };
 
   // Every Begin needs an End, which logs and times the call. A stream has no `request_bytes`.
-  std::shared_ptr<Visit> Begin(grpc::CallbackServerContext& context, std::string_view request_name,
-                               std::stop_token cancellation, std::optional<size_t> request_bytes);
-  grpc::Status End(Visit& visit, const absl::Status& status);
+  std::shared_ptr<ActiveCall> Begin(grpc::CallbackServerContext& context,
+                                    std::string_view request_name, std::stop_token cancellation,
+                                    std::optional<size_t> request_bytes);
+  grpc::Status End(ActiveCall& active, const absl::Status& status);
   absl::StatusOr<std::string> Identify(const grpc::CallbackServerContext& context);
 
   const ServerOptions options_;

@@ -2,9 +2,47 @@
 
 #include <malloc.h>
 
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <latch>
 #include <opencv2/core/utility.hpp>
 
 namespace sonofold {
+namespace {
+
+// Parts of one task, which any thread may take. A helper that comes late finds none left.
+class Parts {
+ public:
+  Parts(int count, absl::FunctionRef<void(int)> work)
+      : count_(count), work_(work), unfinished_(count) {}
+
+  void Work() {
+    for (int part = next_++; part < count_; part = next_++) {
+      try {
+        work_(part);
+      } catch (...) {
+        if (!failed_.exchange(true)) failure_ = std::current_exception();
+      }
+      unfinished_.count_down();
+    }
+  }
+
+  void Finish() {
+    unfinished_.wait();
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  const int count_;
+  const absl::FunctionRef<void(int)> work_;
+  std::atomic<int> next_ = 0;
+  std::latch unfinished_;
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
 
 WorkerPool::WorkerPool(int threads, Metrics& metrics) : metrics_(metrics), workers_(threads) {
   cv::setNumThreads(0);  // OpenCV would start a pool of its own, sized by the node.
@@ -27,6 +65,21 @@ void WorkerPool::Enqueue(absl::Time call_arrival, std::move_only_function<void()
   metrics_.SetQueueDepth(queue_.size());
 }
 
+ForEach WorkerPool::Sharing() {
+  return [this](int count, absl::FunctionRef<void(int)> work) {
+    const auto parts = std::make_shared<Parts>(count, work);
+    {
+      const absl::MutexLock lock(mutex_);
+      for (auto helpers = std::min<int64_t>(count - 1, idle_ - std::ssize(queue_)); helpers > 0;
+           --helpers) {
+        queue_.emplace(absl::InfinitePast(), Task{[parts] { parts->Work(); }, absl::Now()});
+      }
+    }
+    parts->Work();
+    parts->Finish();
+  };
+}
+
 void WorkerPool::Work() {
   // IPP asks for the processor's vendor in every call, which a virtual machine has to trap.
   cv::ipp::setUseIPP(false);
@@ -36,7 +89,10 @@ void WorkerPool::Work() {
   while (true) {
     Task task;
     {
-      const absl::MutexLock lock(mutex_, absl::Condition(&roused));
+      const absl::MutexLock lock(mutex_);
+      ++idle_;
+      mutex_.Await(absl::Condition(&roused));
+      --idle_;
       if (queue_.empty()) return;
       task = std::move(queue_.extract(queue_.begin()).mapped());
       metrics_.SetQueueDepth(queue_.size());

@@ -10,6 +10,7 @@
 
 #include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
+#include "common/base/parallel.h"
 #include "common/serving/call.h"
 #include "common/serving/metrics.h"
 
@@ -36,6 +37,9 @@ class WorkerPool {
     });
     return promise.future();
   }
+
+  // For a task that has independent parts. Its own thread does them, helped by any that are idle.
+  ForEach Sharing();
 
   // A service's method as an endpoint that runs here. `service` must outlive it.
   template <typename Service, typename Request, typename Response>
@@ -74,6 +78,7 @@ class WorkerPool {
   Metrics& metrics_;
   absl::Mutex mutex_;
   std::multimap<absl::Time, Task> queue_ ABSL_GUARDED_BY(mutex_);
+  int idle_ ABSL_GUARDED_BY(mutex_) = 0;
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::vector<std::jthread> workers_;
 };

@@ -6,17 +6,15 @@
 
 namespace sonofold {
 
-// Holds the vote, and measures its mask or any other into lesions. Thread-safe.
+// Thread-safe.
 class Aggregator {
  public:
   explicit Aggregator(const Bundle& bundle) : bundle_(bundle) {}
 
   absl::StatusOr<internal::v1::VoteResponse> Vote(const internal::v1::VoteRequest& request) const;
-
-  absl::StatusOr<internal::v1::MeasureResponse> Measure(
-      const internal::v1::MeasureRequest& request) const;
-
-  absl::Status WarmUp() const;
+  absl::StatusOr<internal::v1::SteadyResponse> Steady(
+      const internal::v1::SteadyRequest& request) const;
+  absl::StatusOr<internal::v1::DrawResponse> Draw(const internal::v1::DrawRequest& request) const;
 
  private:
   const Bundle& bundle_;

@@ -19,11 +19,18 @@ class Service final : public pb::Aggregator::CallbackService {
                            runtime_.workers().Bind(aggregator_, &Aggregator::Vote));
   }
 
-  grpc::ServerUnaryReactor* Measure(grpc::CallbackServerContext* context,
-                                    const pb::MeasureRequest* request,
-                                    pb::MeasureResponse* response) override {
+  grpc::ServerUnaryReactor* Steady(grpc::CallbackServerContext* context,
+                                   const pb::SteadyRequest* request,
+                                   pb::SteadyResponse* response) override {
     return runtime_.Answer(context, *request, response,
-                           runtime_.workers().Bind(aggregator_, &Aggregator::Measure));
+                           runtime_.workers().Bind(aggregator_, &Aggregator::Steady));
+  }
+
+  grpc::ServerUnaryReactor* Draw(grpc::CallbackServerContext* context,
+                                 const pb::DrawRequest* request,
+                                 pb::DrawResponse* response) override {
+    return runtime_.Answer(context, *request, response,
+                           runtime_.workers().Bind(aggregator_, &Aggregator::Draw));
   }
 
  private:
@@ -36,7 +43,7 @@ absl::Status Serve(const ServerOptions& options) {
   ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(options.process.bundle));
   const Aggregator aggregator(bundle);
   Service service(runtime, aggregator);
-  return runtime.Serve(service, bundle.digest(), [&] { return aggregator.WarmUp(); });
+  return runtime.Serve(service, bundle.digest(), absl::OkStatus);
 }
 
 }  // namespace
@@ -44,7 +51,7 @@ absl::Status Serve(const ServerOptions& options) {
 
 int main(int argc, char** argv) {
   sonofold::CommandLine command("sonofold-aggregator",
-                                "Holds the folds' vote and measures lesions for the gateway.");
+                                "Holds the folds' vote and draws results for the gateway.");
   sonofold::ServerOptions options;
   options.AddFlags(command);
   command.Examples("  sonofold-aggregator --listen 127.0.0.1:24002 --http 127.0.0.1:24102");

@@ -5,42 +5,39 @@
 
 #include "absl/status/statusor.h"
 #include "common/bundle/bundle.h"
-#include "common/lesion/inference.h"
+#include "common/lesion/finish.h"
 #include "sonofold/internal/v1/internal.pb.h"
 
 namespace sonofold {
 
-// The bundle's point network, and its malignancy networks with their calibration. Thread-safe.
+// The bundle's point network and malignancy networks. Thread-safe.
 class Classifier {
  public:
   static absl::StatusOr<std::unique_ptr<Classifier>> Load(const Bundle& bundle, nn::Engine engine,
-                                                          int threads);
+                                                          ForEach for_each);
 
-  Classifier(const Bundle& bundle, Networks point_network, Networks members)
-      : bundle_(bundle), point_network_(std::move(point_network)), members_(std::move(members)) {}
+  Classifier(const Bundle& bundle, Networks point_network, Networks members, ForEach for_each)
+      : bundle_(bundle),
+        point_network_(std::move(point_network)),
+        members_(std::move(members)),
+        for_each_(std::move(for_each)) {}
 
-  absl::StatusOr<internal::v1::LookResponse> Look(const internal::v1::LookRequest& request) const;
-
-  absl::StatusOr<internal::v1::ScoreResponse> Score(
-      const internal::v1::ScoreRequest& request) const;
-
-  // Gradients need LibTorch, which the first call loads.
-  absl::StatusOr<internal::v1::ExplainResponse> Explain(
-      const internal::v1::ExplainRequest& request) const;
-
-  absl::StatusOr<internal::v1::EvolveResponse> Evolve(
-      const internal::v1::EvolveRequest& request) const;
+  absl::StatusOr<internal::v1::FinishResponse> Finish(
+      const internal::v1::FinishRequest& request) const;
 
   absl::Status WarmUp() const;
 
  private:
-  int crop_bytes() const { return bundle_.crop_style().bytes(); }
+  absl::StatusOr<internal::v1::FinishedImage> FinishOne(
+      const internal::v1::UnfinishedImage& request) const;
 
   const Bundle& bundle_;
-  Networks point_network_;
-  Networks members_;
-  mutable std::once_flag reference_once_;
-  mutable absl::StatusOr<Networks> reference_;  // The members again, on LibTorch.
+  const Networks point_network_;
+  const Networks members_;
+  const ForEach for_each_;
+  // The members again, on LibTorch, which the first call for saliency loads.
+  mutable std::once_flag differentiable_once_;
+  mutable absl::StatusOr<Networks> differentiable_;
 };
 
 }  // namespace sonofold

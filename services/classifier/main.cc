@@ -13,32 +13,11 @@ class Service final : public pb::Classifier::CallbackService {
   Service(Runtime& runtime, const Classifier& classifier)
       : runtime_(runtime), classifier_(classifier) {}
 
-  grpc::ServerUnaryReactor* Look(grpc::CallbackServerContext* context,
-                                 const pb::LookRequest* request,
-                                 pb::LookResponse* response) override {
+  grpc::ServerUnaryReactor* Finish(grpc::CallbackServerContext* context,
+                                   const pb::FinishRequest* request,
+                                   pb::FinishResponse* response) override {
     return runtime_.Answer(context, *request, response,
-                           runtime_.workers().Bind(classifier_, &Classifier::Look));
-  }
-
-  grpc::ServerUnaryReactor* Score(grpc::CallbackServerContext* context,
-                                  const pb::ScoreRequest* request,
-                                  pb::ScoreResponse* response) override {
-    return runtime_.Answer(context, *request, response,
-                           runtime_.workers().Bind(classifier_, &Classifier::Score));
-  }
-
-  grpc::ServerUnaryReactor* Explain(grpc::CallbackServerContext* context,
-                                    const pb::ExplainRequest* request,
-                                    pb::ExplainResponse* response) override {
-    return runtime_.Answer(context, *request, response,
-                           runtime_.workers().Bind(classifier_, &Classifier::Explain));
-  }
-
-  grpc::ServerUnaryReactor* Evolve(grpc::CallbackServerContext* context,
-                                   const pb::EvolveRequest* request,
-                                   pb::EvolveResponse* response) override {
-    return runtime_.Answer(context, *request, response,
-                           runtime_.workers().Bind(classifier_, &Classifier::Evolve));
+                           runtime_.workers().Bind(classifier_, &Classifier::Finish));
   }
 
  private:
@@ -51,7 +30,7 @@ absl::Status Serve(const ServerOptions& options, const absl::StatusOr<nn::Engine
   ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(options.process.bundle));
   ASSIGN_OR_RETURN(const nn::Engine engine, found);
   ASSIGN_OR_RETURN(const auto classifier,
-                   Classifier::Load(bundle, engine, options.process.threads));
+                   Classifier::Load(bundle, engine, runtime.workers().Sharing()));
   Service service(runtime, *classifier);
   return runtime.Serve(service, bundle.digest(), [&] { return classifier->WarmUp(); });
 }

@@ -3,12 +3,12 @@
 #include <vector>
 
 #include "common/base/parallel.h"
+#include "common/client/remote_api.h"
 #include "common/nn/engines.h"
 #include "services/aggregator/aggregator.h"
 #include "services/classifier/classifier.h"
 #include "services/fold/fold.h"
 #include "services/gateway/gateway.h"
-#include "services/gateway/remote_api.h"
 #include "services/gateway/service.h"
 #include "services/preprocess/preprocessor.h"
 #include "services/web/site.h"
@@ -27,19 +27,24 @@ class AllServices final : public EmbeddedServer {
   absl::Status LoadNetworks(nn::Engine engine) {
     WorkerPool& workers = runtime_.workers();
     folds_.resize(bundle_.fold_count());
-    RETURN_IF_ERROR(ParallelFor(bundle_.fold_count(), workers.size(), [&](int index) {
-      ASSIGN_OR_RETURN(folds_[index], Fold::Load(bundle_, index, engine, runtime_.metrics()));
-      return absl::OkStatus();
-    }));
-    ASSIGN_OR_RETURN(classifier_, Classifier::Load(bundle_, engine, workers.size()));
+    const ForEach sharing = workers.Sharing();
+    // The classifier first, since it takes longest.
+    RETURN_IF_ERROR(
+        ParallelFor(1 + bundle_.fold_count(), workers.size(), [&](int part) -> absl::Status {
+          if (part == 0) {
+            ASSIGN_OR_RETURN(classifier_, Classifier::Load(bundle_, engine, sharing));
+          } else {
+            ASSIGN_OR_RETURN(folds_[part - 1],
+                             Fold::Load(bundle_, part - 1, engine, runtime_.metrics(), sharing));
+          }
+          return absl::OkStatus();
+        }));
 
     Backends backends{.preprocess = workers.Bind(preprocessor_, &Preprocessor::Preprocess),
                       .vote = workers.Bind(aggregator_, &Aggregator::Vote),
-                      .measure = workers.Bind(aggregator_, &Aggregator::Measure),
-                      .look = workers.Bind(*classifier_, &Classifier::Look),
-                      .score = workers.Bind(*classifier_, &Classifier::Score),
-                      .explain = workers.Bind(*classifier_, &Classifier::Explain),
-                      .evolve = workers.Bind(*classifier_, &Classifier::Evolve)};
+                      .steady = workers.Bind(aggregator_, &Aggregator::Steady),
+                      .draw = workers.Bind(aggregator_, &Aggregator::Draw),
+                      .finish = workers.Bind(*classifier_, &Classifier::Finish)};
     for (const auto& fold : folds_) backends.folds.push_back(workers.Bind(*fold, &Fold::Mark));
     gateway_ = std::make_unique<Gateway>(bundle_, std::move(backends), workers, runtime_.metrics());
     service_ = std::make_unique<GatewayService>(runtime_, api());

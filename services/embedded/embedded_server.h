@@ -4,8 +4,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "common/client/api.h"
 #include "common/serving/server_options.h"
-#include "services/gateway/api.h"
 
 namespace sonofold {
 

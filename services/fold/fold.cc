@@ -10,10 +10,10 @@ namespace sonofold {
 namespace pb = internal::v1;
 
 absl::StatusOr<std::unique_ptr<Fold>> Fold::Load(const Bundle& bundle, int index, nn::Engine engine,
-                                                 Metrics& metrics) {
+                                                 Metrics& metrics, ForEach for_each) {
   RETURN_IF_ERROR(bundle.CheckFold(index));
   ASSIGN_OR_RETURN(auto network, bundle.Load(bundle.segmenter().folds(), index, engine));
-  return std::make_unique<Fold>(bundle, index, std::move(network), metrics);
+  return std::make_unique<Fold>(bundle, index, std::move(network), metrics, std::move(for_each));
 }
 
 absl::StatusOr<pb::MarkResponse> Fold::Mark(const pb::MarkRequest& request) const {
@@ -21,15 +21,20 @@ absl::StatusOr<pb::MarkResponse> Fold::Mark(const pb::MarkRequest& request) cons
   if (request.fold() != index_) {
     return absl::FailedPreconditionError(absl::StrCat("this replica serves fold ", index_));
   }
-  ASSIGN_OR_RETURN(
-      const std::span<const uint8_t> input,
-      NetworkBytes(request.network_input(), bundle_.fold_side() * bundle_.fold_side()));
-  const absl::Time start = absl::Now();
-  const bool mirrored = bundle_.segmenter().mirror_odd_folds() && index_ % 2 == 1;
-  const cv::Mat mask = (mirrored ? MarkLesionsInMirror : MarkLesions)(*network_, input);
-  metrics_.RecordFoldCompute(index_, absl::Now() - start);
+  std::vector<std::span<const uint8_t>> inputs;
   pb::MarkResponse response;
-  *response.mutable_mask() = EncodeMask(mask);
+  for (const std::string& input : request.items()) {
+    ASSIGN_OR_RETURN(inputs.emplace_back(),
+                     NetworkBytes(input, bundle_.fold_side() * bundle_.fold_side()));
+    response.add_items();
+  }
+  for_each_(response.items_size(), [&](int i) {
+    const absl::Time start = absl::Now();
+    const cv::Mat mask =
+        MarkLesions(*network_, inputs[i], index_, bundle_.segmenter().mirror_odd_folds());
+    metrics_.RecordFoldCompute(index_, absl::Now() - start);
+    *response.mutable_items(i) = EncodeMask(mask);
+  });
   return response;
 }
 
@@ -37,7 +42,7 @@ absl::Status Fold::WarmUp() const {
   pb::MarkRequest request;
   request.set_bundle_digest(bundle_.digest());
   request.set_fold(index_);
-  request.mutable_network_input()->resize(size_t{1} * bundle_.fold_side() * bundle_.fold_side());
+  request.add_items()->resize(size_t{1} * bundle_.fold_side() * bundle_.fold_side());
   return Mark(request).status();
 }
 

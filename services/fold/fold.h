@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "common/base/parallel.h"
 #include "common/bundle/bundle.h"
 #include "common/serving/metrics.h"
 #include "sonofold/internal/v1/internal.pb.h"
@@ -13,10 +14,16 @@ namespace sonofold {
 class Fold {
  public:
   static absl::StatusOr<std::unique_ptr<Fold>> Load(const Bundle& bundle, int index,
-                                                    nn::Engine engine, Metrics& metrics);
+                                                    nn::Engine engine, Metrics& metrics,
+                                                    ForEach for_each);
 
-  Fold(const Bundle& bundle, int index, std::unique_ptr<nn::Network> network, Metrics& metrics)
-      : bundle_(bundle), index_(index), network_(std::move(network)), metrics_(metrics) {}
+  Fold(const Bundle& bundle, int index, std::unique_ptr<nn::Network> network, Metrics& metrics,
+       ForEach for_each)
+      : bundle_(bundle),
+        index_(index),
+        network_(std::move(network)),
+        metrics_(metrics),
+        for_each_(std::move(for_each)) {}
 
   absl::StatusOr<internal::v1::MarkResponse> Mark(const internal::v1::MarkRequest& request) const;
 
@@ -24,9 +31,10 @@ class Fold {
 
  private:
   const Bundle& bundle_;
-  int index_;
-  std::unique_ptr<nn::Network> network_;
+  const int index_;
+  const std::unique_ptr<nn::Network> network_;
   Metrics& metrics_;
+  const ForEach for_each_;
 };
 
 }  // namespace sonofold

@@ -30,7 +30,8 @@ absl::Status Serve(const ServerOptions& options, const absl::StatusOr<nn::Engine
   Runtime runtime(options, pb::Fold::service_full_name());
   ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(options.process.bundle));
   ASSIGN_OR_RETURN(const nn::Engine engine, found);
-  ASSIGN_OR_RETURN(const auto fold, Fold::Load(bundle, index, engine, runtime.metrics()));
+  ASSIGN_OR_RETURN(const auto fold, Fold::Load(bundle, index, engine, runtime.metrics(),
+                                               runtime.workers().Sharing()));
   Service service(runtime, *fold);
   return runtime.Serve(service, bundle.digest(), [&] { return fold->WarmUp(); });
 }

@@ -1,9 +1,10 @@
 #include "services/gateway/analysis.h"
 
+#include <algorithm>
+
 #include "common/lesion/layout.h"
+#include "services/gateway/fan_out.h"
 #include "services/gateway/findings.h"
-#include "services/gateway/outliner.h"
-#include "services/gateway/saliency.h"
 #include "services/gateway/stage_clock.h"
 
 namespace sonofold {
@@ -14,63 +15,92 @@ namespace pb = internal::v1;
 // For the masks and maps of the source's size that a call makes on its way.
 constexpr size_t kWorkingBytesAPixel = 4;
 
-// Takes the question's files, and leaves a mask picture decoded in its place.
-Future<pb::PreprocessResponse> Preprocess(const Services& services, const Call& call,
-                                          Question& question) {
-  pb::PreprocessRequest request;
-  request.set_bundle_digest(services.bundle.digest());
-  *request.mutable_image() = std::move(question.image);
-  if (question.clip_frame) request.set_clip_frame(std::move(*question.clip_frame));
-  if (question.mask_image) *request.mutable_mask_image() = std::move(*question.mask_image);
-  request.set_want_pixels(question.classify || question.method != v1::METHOD_VOTE ||
-                          question.extras.overlay() || question.extras.scan() ||
-                          question.extras.secondary_capture());
-  request.set_want_colour(question.classify);
-  pb::PreprocessResponse image = co_await services.backends.preprocess(call, std::move(request));
-  if (image.has_mask()) question.mask = std::move(*image.mutable_mask());
-  // What is filed for good is never degraded.
-  question.require_all_folds |= WantsDicom(question.extras) && !image.dicom_header().empty();
-  co_await CheckTarget(question, ImageSize(image.layout()));
-  co_return image;
-}
-
-v1::ClassifyResponse EmptyReply(const Bundle& bundle, const Call& call, const Question& question) {
+v1::ClassifyResponse EmptyReply(const Bundle& bundle, const Call& call,
+                                const AnalysisRequest& asked) {
   v1::ClassifyResponse reply;
-  reply.set_operating_point(question.operating_point);
-  reply.set_threshold(question.score_threshold);
-  reply.set_frame(std::max(1, question.image.frame()));
+  reply.set_operating_point(asked.operating_point);
+  reply.set_threshold(asked.score_threshold);
+  reply.set_frame(std::max(1, asked.image.frame()));
   v1::Provenance& provenance = *reply.mutable_provenance();
   provenance.set_request_id(call.request_id);
   provenance.set_bundle_digest(bundle.digest());
   provenance.set_notice(kNotice);
   provenance.set_calibration(bundle.calibration_name());
-  provenance.set_method(question.method);
+  provenance.set_method(asked.method);
   return reply;
 }
 
-void ReportFolds(const Poll& poll, v1::ClassifyResponse& reply) {
-  reply.mutable_provenance()->mutable_folds_voted()->Assign(poll.voted.begin(), poll.voted.end());
-  reply.mutable_provenance()->mutable_folds_missing()->Assign(poll.missing.begin(),
-                                                              poll.missing.end());
-  reply.set_degraded(!poll.missing.empty());
+// Takes the caller's files, and leaves a mask file decoded in its place.
+Future<pb::PreprocessResponse> Preprocess(const Services& services, const Call& call,
+                                          AnalysisRequest& asked) {
+  pb::PreprocessRequest request;
+  request.set_bundle_digest(services.bundle.digest());
+  *request.mutable_image() = std::move(asked.image);
+  request.set_want_preview(asked.clip_frame && asked.extras.scan());
+  if (asked.clip_frame) request.set_clip_frame(std::move(*asked.clip_frame));
+  if (asked.mask_image) *request.mutable_mask_image() = std::move(*asked.mask_image);
+  request.set_want_pixels(asked.classify || asked.method != v1::METHOD_VOTE ||
+                          ShowsScan(asked.extras));
+  request.set_want_colour(asked.classify);
+  pb::PreprocessResponse image = co_await services.backends.preprocess(call, std::move(request));
+  if (image.has_mask()) asked.mask = std::move(*image.mutable_mask());
+  // What is filed for good is never degraded.
+  asked.require_all_folds |= WantsDicom(asked.extras) && !image.dicom_header().empty();
+  co_await CheckTarget(asked, ImageSize(image.layout()));
+  co_return image;
 }
 
-Future<bool> Score(const Services& services, const Call& call, const Question& question,
-                   StageClock& clock, Analysis& analysis) {
-  Lesions& lesions = *analysis.reply.mutable_lesions();
-  if (analysis.reply.degraded()) {
-    for (v1::Lesion& lesion : lesions) WithholdVerdict(lesion, WhyDegraded(analysis.reply));
-    co_return true;
-  }
-  clock.Start("classify");
-  const pb::ScoreRequest crops = co_await services.workers.Submit(
-      call, [&] { return CropLesions(analysis.image, services.bundle, lesions); });
-  const pb::ScoreResponse scores = co_await services.backends.score(call, crops);
-  co_await ApplyScores(scores, lesions);
-  if (question.extras.saliency() && !crops.crops().empty()) {
-    clock.Start("saliency");
-    co_await AddSaliency(services, call, analysis.image, crops, analysis.reply);
-  }
+void DescribeImage(const pb::PreprocessResponse& image, v1::ClassifyResponse& reply) {
+  reply.mutable_source()->set_sop_instance_uid(image.sop_instance_uid());
+  reply.set_frame_count(image.frame_count());
+  reply.set_no_spacing_reason(image.no_spacing_reason());
+  *reply.mutable_left_out() = image.left_out();
+  for (const pb::View& view : image.layout().views()) *reply.add_scan_areas() = view.scan_area();
+  *reply.mutable_mask() = EncodeMask({}, {}, ImageSize(image.layout()));
+}
+
+Future<bool> Vote(const Services& services, const Call& call, const AnalysisRequest& asked,
+                  StageClock& clock, Analysis& analysis) {
+  clock.Start("folds");
+  FoldAnswers answers = co_await AskFolds(services, call, asked, analysis.image);
+  v1::ClassifyResponse& reply = analysis.reply;
+  reply.mutable_provenance()->mutable_folds_voted()->Assign(answers.voted.begin(),
+                                                            answers.voted.end());
+  reply.mutable_provenance()->mutable_folds_missing()->Assign(answers.missing.begin(),
+                                                              answers.missing.end());
+  reply.set_degraded(!answers.missing.empty());
+
+  clock.Start("vote");
+  pb::VoteRequest request;
+  request.set_bundle_digest(services.bundle.digest());
+  *request.mutable_layout() = analysis.image.layout();
+  *request.mutable_ballots() = std::move(answers.ballots);
+  request.set_threshold(asked.vote_threshold);
+  if (asked.point) *request.mutable_point() = *asked.point;
+  request.set_want_vote_map(asked.extras.vote_map());
+  analysis.vote = co_await services.backends.vote(call, std::move(request));
+  if (asked.extras.vote_map())
+    reply.mutable_pictures()->set_vote_map_png(analysis.vote.vote_map_png());
+  co_return true;
+}
+
+Future<bool> Finish(const Services& services, const Call& call, const AnalysisRequest& asked,
+                    StageClock& clock, Analysis& analysis) {
+  clock.Start("measure");
+  v1::ClassifyResponse& reply = analysis.reply;
+  pb::UnfinishedImage request;
+  *request.mutable_layout() = analysis.image.layout();
+  request.mutable_pixels()->Swap(analysis.image.mutable_pixels());
+  if (ShowsScan(asked.extras)) analysis.image.mutable_pixels()->set_grey(request.pixels().grey());
+  request.set_method(asked.method);
+  *request.mutable_votes() = analysis.vote.views();
+  if (asked.point) *request.mutable_point() = *asked.point;
+  if (asked.mask) *request.mutable_mask() = *asked.mask;
+  request.set_want_scores(asked.classify && !reply.degraded());
+  request.set_want_saliency(request.want_scores() && asked.extras.saliency());
+  pb::FinishedImage finished = co_await services.Finish(call, std::move(request));
+  clock.StopAs(finished.stage_times());
+  TakeLesions(std::move(finished), reply);
   co_return true;
 }
 
@@ -84,41 +114,36 @@ void Count(const v1::ClassifyResponse& reply, Metrics& metrics) {
 
 }  // namespace
 
-Future<Analysis> Analyze(const Services& services, Call call, Question question) {
-  Analysis analysis{.reply = EmptyReply(services.bundle, call, question)};
-  pb::PreprocessResponse& image = analysis.image;
-  v1::ClassifyResponse& reply = analysis.reply;
-  StageClock clock(services.metrics, *reply.mutable_provenance());
+Future<Analysis> Analyze(const Services& services, Call call, AnalysisRequest asked) {
+  Analysis analysis{.reply = EmptyReply(services.bundle, call, asked)};
+  StageClock clock(services.metrics, *analysis.reply.mutable_provenance());
 
   clock.Start("preprocess");
-  image = co_await Preprocess(services, call, question);
-  analysis.memory = co_await Ready(call.Reserve(image.grey().size() + image.filled_grey().size()));
-  const Lease working =
-      co_await Ready(call.Reserve(kWorkingBytesAPixel * ImageSize(image.layout()).area()));
-  *reply.mutable_left_out() = image.left_out();
-  reply.mutable_source()->set_sop_instance_uid(image.sop_instance_uid());
-  reply.set_frame_count(image.frame_count());
-  reply.set_no_spacing_reason(image.no_spacing_reason());
-  for (const pb::Frame& frame : image.layout().frames()) {
-    *reply.add_scan_areas() = frame.scan_area();
-  }
+  analysis.image = co_await Preprocess(services, call, asked);
+  const size_t pixels = ImageSize(analysis.image.layout()).area();
+  analysis.memory = co_await Ready(call.Reserve(analysis.image.pixels().ByteSizeLong()));
+  const Lease working = co_await Ready(call.Reserve(kWorkingBytesAPixel * pixels));
+  DescribeImage(analysis.image, analysis.reply);
 
-  const std::string not_assessed = WhyNotAnalysable(question, image);
+  const std::string not_assessed = WhyNotAnalysable(asked, analysis.image);
   if (not_assessed.empty()) {
-    Outliner outliner(services, call, question, image, clock);
-    TakeOutline(co_await outliner.Find(), reply);
-    ReportFolds(outliner.poll(), reply);
-    analysis.ballots = outliner.poll().ballots;
-  } else {
-    *reply.mutable_mask() = EncodeMask({}, {}, ImageSize(image.layout()));
-  }
-  if (question.classify && !reply.lesions().empty()) {
-    co_await Score(services, call, question, clock, analysis);
+    const bool voted = asked.method == v1::METHOD_VOTE || asked.method == v1::METHOD_SECOND_LOOK;
+    if (voted) co_await Vote(services, call, asked, clock, analysis);
+    if (!voted || std::ranges::any_of(analysis.vote.views(), &pb::ViewVote::regions_size)) {
+      co_await Finish(services, call, asked, clock, analysis);
+    }
   }
   clock.Stop();
-  Conclude(question, not_assessed, reply);
-  Count(reply, services.metrics);
+  Conclude(asked, not_assessed, analysis.reply);
+  Count(analysis.reply, services.metrics);
   co_return std::move(analysis);
+}
+
+void TakeLesions(pb::FinishedImage finished, v1::ClassifyResponse& reply) {
+  reply.mutable_lesions()->Swap(finished.mutable_lesions());
+  reply.mutable_mask()->Swap(finished.mutable_mask());
+  for (v1::Lesion& lesion : *reply.mutable_lesions()) lesion.set_frame(reply.frame());
+  if (finished.has_pictures()) reply.mutable_pictures()->MergeFrom(finished.pictures());
 }
 
 }  // namespace sonofold

@@ -1,5 +1,8 @@
 #include "services/gateway/backends.h"
 
+#include <algorithm>
+#include <ranges>
+
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "common/lesion/vote.h"
@@ -48,12 +51,11 @@ absl::StatusOr<Backends> ConnectBackends(const BackendOptions& options, const Bu
   ConnectService(backends.preprocess, "preprocess", preprocess);
   ASSIGN_OR_RETURN(const Remote aggregator, open("aggregator", options.aggregator));
   ConnectService(backends.vote, "aggregator", aggregator);
-  ConnectService(backends.measure, "aggregator", aggregator);
+  ConnectService(backends.steady, "aggregator", aggregator);
+  ConnectService(backends.draw, "aggregator", aggregator);
   ASSIGN_OR_RETURN(const Remote classifier, open("classifier", options.classifier));
-  ConnectService(backends.look, "classifier", classifier);
-  ConnectService(backends.score, "classifier", classifier);
-  ConnectService(backends.explain, "classifier", classifier);
-  ConnectService(backends.evolve, "classifier", classifier);
+  ConnectService(backends.finish, "classifier", classifier);
+  backends.classifier_replicas = [classifier] { return classifier.size(); };
 
   std::vector<std::vector<std::string>> by_fold(bundle.fold_count());
   for (const std::string& entry : options.folds) {
@@ -66,10 +68,15 @@ absl::StatusOr<Backends> ConnectBackends(const BackendOptions& options, const Bu
     RETURN_IF_ERROR(About("--folds", bundle.CheckFold(fold)));
     by_fold[fold].push_back(parts.second);
   }
+  std::vector<Remote> remotes;
   for (int fold = 0; fold < bundle.fold_count(); ++fold) {
     ASSIGN_OR_RETURN(const Remote replicas, open(absl::StrCat("fold-", fold), by_fold[fold]));
     Connect(backends.folds.emplace_back(), replicas);
+    remotes.push_back(replicas);
   }
+  backends.fold_replicas = [remotes] {
+    return std::ranges::max(remotes | std::views::transform(&Remote::size));
+  };
   return backends;
 }
 

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -18,12 +19,13 @@ struct Backends {
   Endpoint<internal::v1::PreprocessRequest, internal::v1::PreprocessResponse> preprocess;
   std::vector<Endpoint<internal::v1::MarkRequest, internal::v1::MarkResponse>> folds;
   Endpoint<internal::v1::VoteRequest, internal::v1::VoteResponse> vote;
-  Endpoint<internal::v1::MeasureRequest, internal::v1::MeasureResponse> measure;
-  Endpoint<internal::v1::LookRequest, internal::v1::LookResponse> look;
-  Endpoint<internal::v1::ScoreRequest, internal::v1::ScoreResponse> score;
-  Endpoint<internal::v1::ExplainRequest, internal::v1::ExplainResponse> explain;
-  Endpoint<internal::v1::EvolveRequest, internal::v1::EvolveResponse> evolve;
+  Endpoint<internal::v1::SteadyRequest, internal::v1::SteadyResponse> steady;
+  Endpoint<internal::v1::DrawRequest, internal::v1::DrawResponse> draw;
+  Endpoint<internal::v1::FinishRequest, internal::v1::FinishResponse> finish;
 
+  // Within one process a call costs nothing, so none is held back for a batch.
+  std::function<int()> fold_replicas = std::numeric_limits<int>::max;  // The most that any has.
+  std::function<int()> classifier_replicas = std::numeric_limits<int>::max;
   int quorum = 0;                // So many folds' answers will do. 0 for all.
   absl::Duration fold_patience;  // The least that the rest then get.
 };

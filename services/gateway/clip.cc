@@ -1,8 +1,6 @@
 #include "services/gateway/clip.h"
 
-#include "common/imaging/codec.h"
 #include "common/imaging/limits.h"
-#include "common/lesion/layout.h"
 #include "common/scan/clip_reader.h"
 #include "services/gateway/clip_findings.h"
 #include "services/gateway/extras.h"
@@ -14,23 +12,6 @@ using ClipStream = Stream<v1::AnalyzeClipRequest, v1::AnalyzeClipResponse>;
 
 // Only the folds of one frame can keep several cores busy, so a second frame fills the gaps.
 constexpr size_t kFramesAtOnce = 2;
-
-struct Frame {
-  Analysis analysis;
-  std::string preview;
-};
-
-Future<Frame> AnalyzeFrame(const Services& services, Call call, Question question) {
-  const bool previewed = question.extras.scan();
-  Frame frame;
-  frame.analysis = co_await Analyze(services, call, std::move(question));
-  if (!previewed) co_return std::move(frame);
-  frame.preview = co_await services.workers.Submit(call, [&]() -> absl::StatusOr<std::string> {
-    ASSIGN_OR_RETURN(const cv::Mat grey, GreyOf(frame.analysis.image));
-    return EncodePreview(grey);
-  });
-  co_return std::move(frame);
-}
 
 // The uploaded file, a few frames at a time.
 class Upload {
@@ -113,35 +94,34 @@ class Upload {
 
 Future<bool> AnalyzeClip(const Services& services, Call call, ClipStream stream) {
   Upload upload(services, call, stream);
-  const absl::StatusOr<Question> question = MakeQuestion(co_await upload.Read(), services.bundle);
-  co_await question.status();
+  const absl::StatusOr<AnalysisRequest> asked =
+      CheckRequest(co_await upload.Read(), services.bundle);
+  co_await asked.status();
 
   ClipFindings findings;
   for (int number = 0;;) {
     std::vector<std::string> encoded = co_await upload.NextFrames();
     if (encoded.empty()) break;
-    std::vector<Future<Frame>> running;
+    std::vector<Future<Analysis>> running;
     for (std::string& pixels : encoded) {
-      Question about_frame = *question;
+      AnalysisRequest about_frame = *asked;
       about_frame.clip_frame = std::move(pixels);
       about_frame.image.set_data(upload.reader().dicom_header());
       about_frame.image.set_frame(++number);
-      running.push_back(AnalyzeFrame(services, call.ForOneFrame(), std::move(about_frame)));
+      running.push_back(Analyze(services, call.ForOneFrame(), std::move(about_frame)));
     }
-    std::vector<absl::StatusOr<Frame>> frames = co_await All(std::move(running));
-    for (absl::StatusOr<Frame>& frame : frames) {
+    std::vector<absl::StatusOr<Analysis>> frames = co_await All(std::move(running));
+    for (absl::StatusOr<Analysis>& frame : frames) {
       co_await frame.status();
-      frame->analysis.reply.set_frame_count(upload.reader().frame_count());
+      frame->reply.set_frame_count(upload.reader().frame_count());
       v1::AnalyzeClipResponse response;
-      *response.mutable_frame() = findings.Add(std::move(frame->analysis));
-      response.mutable_frame()->set_preview_jpeg(std::move(frame->preview));
+      *response.mutable_frame() = findings.Add(*std::move(frame));
       stream.write(std::move(response));
     }
   }
 
-  v1::ClassifyResponse summary =
-      findings.Summarize(*question, upload.reader().WhyFramesAreLeftOut());
-  summary = co_await AddExtras(services, call.ForOneFrame(), question->extras,
+  v1::ClassifyResponse summary = findings.Summarize(*asked, upload.reader().WhyFramesAreLeftOut());
+  summary = co_await AddExtras(services, call.ForOneFrame(), asked->extras,
                                findings.TakeKeyImages(), std::move(summary));
   for (v1::DicomObject& object : *summary.mutable_dicom_objects()) {
     v1::AnalyzeClipResponse response;

@@ -3,8 +3,6 @@
 #include <ranges>
 #include <set>
 
-#include "common/lesion/layout.h"
-#include "common/lesion/measure.h"
 #include "services/gateway/findings.h"
 
 namespace sonofold {
@@ -17,7 +15,7 @@ v1::FrameResult ClipFindings::Add(Analysis frame) {
     stage_milliseconds_[time.stage()] += time.milliseconds();
   }
   ++frames_;
-  const bool in_scope = !frame.image.layout().frames().empty();
+  const bool in_scope = !frame.image.layout().views().empty();
   if (in_scope) {
     ++frames_in_scope_;
   } else {
@@ -31,6 +29,7 @@ v1::FrameResult ClipFindings::Add(Analysis frame) {
 
   v1::FrameResult result;
   result.set_frame(number);
+  result.set_preview_jpeg(std::move(*frame.image.mutable_preview_jpeg()));
   result.set_frame_count(reply.frame_count());
   result.set_outcome(reply.outcome());
   result.set_reason(reply.reason());
@@ -44,16 +43,11 @@ v1::FrameResult ClipFindings::Add(Analysis frame) {
   return result;
 }
 
-v1::ClassifyResponse ClipFindings::Summarize(const Question& question,
+v1::ClassifyResponse ClipFindings::Summarize(const AnalysisRequest& asked,
                                              const std::string& frames_left_out) {
   Lesions lesions = tracker_.Summarize(frames_);
   const Analysis& shown = lesions.empty() ? kept_.begin()->second : kept_.at(lesions[0].frame());
   v1::ClassifyResponse summary = shown.reply;
-  std::vector<Region> regions;
-  for (const v1::Lesion& lesion : LesionsIn(lesions, summary.frame())) {
-    regions.push_back(RegionOf(lesion));
-  }
-  *summary.mutable_mask() = EncodeMask(PaintRegions(regions, ImageSize(shown.image.layout())));
   summary.mutable_lesions()->Swap(&lesions);
   for (v1::StageTime& time : *summary.mutable_provenance()->mutable_stage_times()) {
     time.set_milliseconds(stage_milliseconds_[time.stage()]);
@@ -63,7 +57,7 @@ v1::ClassifyResponse ClipFindings::Summarize(const Question& question,
   if (!frames_left_out.empty()) summary.add_left_out()->set_reason(frames_left_out);
   // "No lesion found" would mislead about a clip that is mostly blank.
   const bool unseen = summary.lesions().empty() && 2 * frames_in_scope_ < frames_;
-  Conclude(question, unseen ? out_of_scope_ : "", summary);
+  Conclude(asked, unseen ? out_of_scope_ : "", summary);
   return summary;
 }
 

@@ -15,7 +15,7 @@ class ClipFindings {
   v1::FrameResult Add(Analysis frame);
 
   // After the last frame, of at least one. `frames_left_out` says why, if the file had more.
-  v1::ClassifyResponse Summarize(const Question& question, const std::string& frames_left_out);
+  v1::ClassifyResponse Summarize(const AnalysisRequest& asked, const std::string& frames_left_out);
 
   // After that: the frames that the summary and its lesions name.
   KeyImages TakeKeyImages();

@@ -11,8 +11,6 @@ namespace {
 
 namespace pb = internal::v1;
 
-using Masks = std::vector<v1::Mask>;  // One fold's, for each frame.
-
 // The call as the folds get it: once a quorum has answered, the rest are cancelled if they are
 // late.
 class Patience {
@@ -44,23 +42,14 @@ class Patience {
   Timer timer_;
 };
 
-Future<Masks> AskFold(const Services& services, Patience& patience, int fold,
-                      const pb::PreprocessResponse& image) {
+Future<pb::MarkResponse> Await(const Services& services, Patience& patience, int fold,
+                               Future<pb::MarkResponse> answer) {
   const absl::Cleanup timer = [&services, fold, start = absl::Now()] {
     services.metrics.RecordFold(fold, absl::Now() - start);
   };
-  Masks masks;
-  for (const std::string& input : image.network_inputs()) {
-    pb::MarkRequest request;
-    request.set_bundle_digest(services.bundle.digest());
-    request.set_fold(fold);
-    request.set_network_input(input);
-    pb::MarkResponse response =
-        co_await services.backends.folds[fold](patience.call(), std::move(request));
-    masks.push_back(std::move(*response.mutable_mask()));
-  }
+  pb::MarkResponse response = co_await std::move(answer);
   patience.CountAnswer();
-  co_return masks;
+  co_return response;
 }
 
 // Overload is the caller's to retry, and no reason for a lesser answer.
@@ -70,33 +59,30 @@ bool IsOurOwnLimit(const absl::Status& status) {
 
 }  // namespace
 
-Future<Poll> AskFolds(const Services& services, const Call& call, const Question& question,
-                      const pb::PreprocessResponse& image) {
-  const std::vector<int>& folds = question.folds;
-  const int quorum = question.require_all_folds ? 0 : services.backends.quorum;
+Future<FoldAnswers> AskFolds(const Services& services, const Call& call,
+                             const AnalysisRequest& asked, const pb::PreprocessResponse& image) {
+  const std::vector<int>& folds = asked.folds;
+  const int quorum = asked.require_all_folds ? 0 : services.backends.quorum;
   Patience patience(call, quorum, services.backends.fold_patience);
-  std::vector<Future<Masks>> asked;
-  asked.reserve(folds.size());
-  for (const int fold : folds) asked.push_back(AskFold(services, patience, fold, image));
-  std::vector<absl::StatusOr<Masks>> answers = co_await All(std::move(asked));
+  std::vector<Future<pb::MarkResponse>> running = services.Mark(patience.call(), folds, image);
+  for (auto&& [fold, answer] : std::views::zip(folds, running))
+    answer = Await(services, patience, fold, std::move(answer));
+  std::vector<absl::StatusOr<pb::MarkResponse>> answers = co_await All(std::move(running));
   co_await call.CheckWanted();
 
-  Poll poll;
-  for (int frame = 0; frame < image.network_inputs_size(); ++frame) poll.ballots.Add();
+  FoldAnswers result;
   absl::Status cause;
   for (auto&& [fold, answer] : std::views::zip(folds, answers)) {
-    (answer.ok() ? poll.voted : poll.missing).push_back(fold);
+    (answer.ok() ? result.voted : result.missing).push_back(fold);
     if (cause.ok() || IsOurOwnLimit(answer.status())) cause = answer.status();
-    for (int frame = 0; answer.ok() && frame < poll.ballots.size(); ++frame) {
-      *poll.ballots[frame].add_masks() = std::move((*answer)[frame]);
-    }
+    if (answer.ok()) result.ballots.Add(*std::move(answer));
   }
-  if (cause.ok() || (quorum > 0 && std::ssize(poll.voted) >= quorum && !IsOurOwnLimit(cause))) {
-    co_return poll;
+  if (cause.ok() || (quorum > 0 && std::ssize(result.voted) >= quorum && !IsOurOwnLimit(cause))) {
+    co_return result;
   }
   co_return absl::Status(
       IsOurOwnLimit(cause) ? cause.code() : absl::StatusCode::kUnavailable,
-      absl::StrCat("no answer from fold ", absl::StrJoin(poll.missing, ", fold "), ": ",
+      absl::StrCat("no answer from fold ", absl::StrJoin(result.missing, ", fold "), ": ",
                    cause.message()));
 }
 

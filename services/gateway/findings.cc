@@ -2,41 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <opencv2/core.hpp>
 
 #include "absl/strings/str_join.h"
-#include "common/base/status.h"
-#include "common/imaging/colour.h"
-#include "common/lesion/crop.h"
-#include "common/lesion/descriptors.h"
 #include "common/lesion/layout.h"
-#include "common/lesion/measure.h"
 
 namespace sonofold {
 namespace {
 
 namespace pb = internal::v1;
-
-constexpr int kMinLesionSide = 8;
-// The largest lesion in the training data covers 58% of its scan. More is an inverted mask.
-constexpr double kMaxLesionShare = 0.8;
-
-std::optional<std::string> WhyNotAssessable(const Region& lesion, cv::Rect scan_area,
-                                            const cv::Mat& colour) {
-  const cv::Rect box = lesion.box & scan_area;
-  const int area = box.empty() ? 0 : cv::countNonZero(lesion.pixels(box - lesion.box.tl()));
-  if (area > kMaxLesionShare * scan_area.area()) {
-    return "the lesion covers nearly the whole scan; is the mask inverted?";
-  }
-  if (2 * area < lesion.area) return "the lesion lies mostly outside the scan";
-  if (std::max(box.width, box.height) < kMinLesionSide) {
-    return "the lesion is under 8 pixels across";
-  }
-  if (!colour.empty() && ColourCovers(colour, box - scan_area.tl(), scan_area.size())) {
-    return "colour, such as Doppler or elastography, lies over the lesion";
-  }
-  return std::nullopt;
-}
 
 v1::Verdict VerdictAt(double threshold, double score) {
   return score >= threshold ? v1::VERDICT_POSSIBLY_MALIGNANT : v1::VERDICT_POSSIBLY_BENIGN;
@@ -52,84 +25,41 @@ bool ReadsAsClear(const v1::ClassifyResponse& reply) {
   });
 }
 
+std::string WhyDegraded(const v1::ClassifyResponse& reply) {
+  return "folds are missing: " + absl::StrJoin(reply.provenance().folds_missing(), ", ");
+}
+
 }  // namespace
 
-std::string WhyNotAnalysable(const Question& question, const pb::PreprocessResponse& image) {
+std::string WhyNotAnalysable(const AnalysisRequest& asked, const pb::PreprocessResponse& image) {
   if (!image.out_of_scope().empty()) return image.out_of_scope();
-  if (question.point && !AreaAt(image.layout(), FromMessage(*question.point))) {
+  if (asked.point && !ViewAt(image.layout(), FromMessage(*asked.point))) {
     return "the point lies outside the scan";
   }
   return "";
 }
 
-void TakeOutline(pb::Outline outline, v1::ClassifyResponse& reply) {
-  reply.mutable_lesions()->Swap(outline.mutable_lesions());
-  reply.mutable_mask()->Swap(outline.mutable_mask());
-  for (v1::Lesion& lesion : *reply.mutable_lesions()) lesion.set_frame(reply.frame());
-  if (!outline.vote_map_png().empty()) {
-    reply.mutable_pictures()->set_vote_map_png(outline.vote_map_png());
-  }
-}
-
-absl::StatusOr<pb::ScoreRequest> CropLesions(const pb::PreprocessResponse& image,
-                                             const Bundle& bundle, Lesions& lesions) {
-  ASSIGN_OR_RETURN(const cv::Mat grey, FilledGreyOf(image));
-  pb::ScoreRequest request;
-  request.set_bundle_digest(bundle.digest());
-  for (v1::Lesion& lesion : lesions) {
-    const ScanArea area = AreaOf(image.layout().frames(lesion.scan_area()));
-    cv::Mat colour;
-    if (!image.colours().empty()) {
-      ASSIGN_OR_RETURN(colour, DecodeMask(image.colours(lesion.scan_area())));
-    }
-    const Region region = RegionOf(lesion);
-    if (const std::optional<std::string> why = WhyNotAssessable(region, area.box, colour)) {
-      WithholdVerdict(lesion, *why);
-    } else {
-      request.add_crops(ToBytes(MakeCrop(grey, area, region, bundle.crop_style())));
-      *lesion.mutable_descriptors() = DescribeLesion(grey, area, region, bundle.manifest());
-    }
-  }
-  return request;
-}
-
-absl::Status ApplyScores(const pb::ScoreResponse& scores, Lesions& lesions) {
-  int next = 0;
-  for (v1::Lesion& lesion : lesions) {
-    if (NotAssessed(lesion)) continue;
-    // NaN is below no threshold and above none: it must never pass for benign.
-    if (next == scores.scores_size() || std::isnan(scores.scores(next))) {
-      return absl::InternalError("the classifier gave no score for a lesion");
-    }
-    lesion.set_malignancy_score(scores.scores(next++));
-  }
-  return absl::OkStatus();
-}
-
-std::string WhyDegraded(const v1::ClassifyResponse& reply) {
-  return "folds are missing: " + absl::StrJoin(reply.provenance().folds_missing(), ", ");
-}
-
-void Conclude(const Question& question, const std::string& out_of_scope,
+void Conclude(const AnalysisRequest& asked, const std::string& out_of_scope,
               v1::ClassifyResponse& reply) {
   for (v1::Lesion& lesion : *reply.mutable_lesions()) {
+    if (asked.classify && reply.degraded()) WithholdVerdict(lesion, WhyDegraded(reply));
     if (!lesion.has_malignancy_score()) continue;
-    lesion.set_verdict(VerdictAt(question.score_threshold, lesion.malignancy_score()));
+    lesion.set_verdict(VerdictAt(asked.score_threshold, lesion.malignancy_score()));
   }
   // A point or a mask asks about one lesion, and not about the image.
-  const bool partial = !reply.left_out().empty() && !question.point && !question.mask;
+  const bool partial = !reply.left_out().empty() && !asked.point && !asked.mask;
   if (!out_of_scope.empty() || reply.degraded()) {
     reply.set_outcome(v1::OUTCOME_NOT_ASSESSED);
     reply.set_reason(reply.degraded() ? WhyDegraded(reply) : out_of_scope);
   } else if (partial) {
     reply.set_outcome(ReadsAsClear(reply) ? v1::OUTCOME_NOT_ASSESSED : v1::OUTCOME_LESIONS_FOUND);
     reply.set_reason(reply.left_out(0).reason());
-  } else if (reply.lesions().empty() && question.method == v1::METHOD_UNSPECIFIED) {
+  } else if (reply.lesions().empty() && asked.method == v1::METHOD_UNSPECIFIED) {
     reply.set_outcome(v1::OUTCOME_NOT_ASSESSED);
     reply.set_reason("the mask marks nothing");
   } else if (reply.lesions().empty()) {
     reply.set_outcome(v1::OUTCOME_NO_LESION_FOUND);
-    reply.set_reason(absl::StrCat("nothing was outlined", question.point ? " at the point" : "",
+    reply.set_reason(absl::StrCat("nothing was outlined", asked.point ? " at the point" : "",
                                   "; that does not rule a lesion out"));
   } else if (std::ranges::all_of(reply.lesions(), NotAssessed)) {
     reply.set_outcome(v1::OUTCOME_NOT_ASSESSED);

@@ -13,9 +13,8 @@ namespace sonofold {
 namespace {
 
 Future<Analysis> Ask(const Services& services, const Call& call,
-                     absl::StatusOr<Question> question) {
-  return question.ok() ? Analyze(services, call, *std::move(question))
-                       : Ready<Analysis>(question.status());
+                     absl::StatusOr<AnalysisRequest> asked) {
+  return asked.ok() ? Analyze(services, call, *std::move(asked)) : Ready<Analysis>(asked.status());
 }
 
 Future<v1::ClassifyResponse> Finish(const Services& services, Call call, v1::Extras extras,
@@ -40,7 +39,7 @@ absl::StatusOr<bool> CheckSameBreast(const Analysis& first, const Analysis& seco
 Future<v1::SegmentResponse> Gateway::Segment(Call call, v1::SegmentRequest request) const {
   const v1::Extras extras = request.extras();
   Analysis analysis =
-      co_await Ask(services_, call, MakeQuestion(std::move(request), services_.bundle));
+      co_await Ask(services_, call, CheckRequest(std::move(request), services_.bundle));
   co_return AsSegmentResponse(co_await Finish(services_, call, extras, std::move(analysis)));
 }
 
@@ -49,11 +48,11 @@ Future<v1::ClassifyResponse> Gateway::Classify(Call call, v1::ClassifyRequest re
   std::optional<v1::ClassifyRequest> other_side;
   if (request.has_second_view()) other_side = SecondViewOf(request);
   Analysis first =
-      co_await Ask(services_, call, MakeQuestion(std::move(request), services_.bundle));
+      co_await Ask(services_, call, CheckRequest(std::move(request), services_.bundle));
   if (other_side) {
     Analysis second = co_await About(
         "second_view",
-        Ask(services_, call, MakeQuestion(*std::move(other_side), services_.bundle)));
+        Ask(services_, call, CheckRequest(*std::move(other_side), services_.bundle)));
     co_await services_.workers.Submit(call, [&] { return CheckSameBreast(first, second); });
     *first.reply.mutable_both_views() = JudgeBothViews(first.reply, second.reply);
     *first.reply.mutable_second_view() = std::move(second.reply);

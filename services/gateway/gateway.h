@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/client/api.h"
 #include "services/gateway/analysis.h"
-#include "services/gateway/api.h"
 
 namespace sonofold {
 

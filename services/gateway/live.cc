@@ -1,7 +1,9 @@
 #include "services/gateway/live.h"
 
+#include <deque>
+#include <ranges>
+
 #include "common/lesion/layout.h"
-#include "common/lesion/steadier.h"
 #include "services/gateway/findings.h"
 #include "services/gateway/newest.h"
 
@@ -22,34 +24,43 @@ Future<bool> KeepReading(LiveStream stream, std::shared_ptr<Newest<Request>> fra
   co_return true;
 }
 
-// Replaces the frame's lesions by those that the last few frames agree on.
-Future<bool> Steady(const Services& services, const Call& call, Steadier& steadier,
+// Replaces the frame's lesions by those that at least two of the last three frames agree on.
+Future<bool> Steady(const Services& services, const Call& call, std::deque<v1::Mask>& recent,
                     Analysis& frame) {
-  pb::MeasureRequest request;
-  request.set_bundle_digest(services.bundle.digest());
+  const v1::Mask& mask = frame.reply.mask();
+  if (!recent.empty() && (recent[0].width() != mask.width() || recent[0].height() != mask.height()))
+    recent.clear();
+  if (recent.size() == 3) recent.pop_front();
+  recent.push_back(mask);
+  if (recent.size() < 3) co_return true;
+
+  pb::SteadyRequest masks;
+  masks.set_bundle_digest(services.bundle.digest());
+  *masks.mutable_layout() = frame.image.layout();
+  masks.mutable_masks()->Assign(recent.begin(), recent.end());
+  pb::SteadyResponse agreed = co_await services.backends.steady(call, std::move(masks));
+
+  pb::UnfinishedImage request;
   *request.mutable_layout() = frame.image.layout();
-  *request.mutable_ballots() = std::move(frame.ballots);
-  const double min_area = services.bundle.segmenter().min_lesion_share() *
-                          AreaOf(request.layout().frames(0)).box.area();
-  *request.add_masks() = co_await services.workers.Submit(call, [&]() -> absl::StatusOr<v1::Mask> {
-    ASSIGN_OR_RETURN(const cv::Mat mask, DecodeMask(frame.reply.mask()));
-    return EncodeMask(steadier.Add(mask, min_area));
-  });
-  pb::MeasureResponse measured = co_await services.backends.measure(call, std::move(request));
-  TakeOutline(std::move(*measured.mutable_outline()), frame.reply);
+  request.set_method(v1::METHOD_VOTE);
+  *request.mutable_votes() = std::move(*agreed.mutable_views());
+  for (auto&& [steady, own] : std::views::zip(*request.mutable_votes(), frame.vote.views())) {
+    steady.set_shares(own.shares());
+  }
+  TakeLesions(co_await services.Finish(call, std::move(request)), frame.reply);
   co_return true;
 }
 
-Future<v1::SegmentResponse> Outline(const Services& services, Call call, Question question,
-                                    Steadier* steadier) {
-  const Lease memory = co_await Ready(call.Reserve(question.image.data().size()));
-  const Question asked{.method = question.method};
-  Analysis frame = co_await Analyze(services, call, std::move(question));
-  if (steadier != nullptr && frame.image.layout().frames().empty()) {
-    *steadier = {};
-  } else if (steadier != nullptr) {
-    co_await Steady(services, call, *steadier, frame);
-    Conclude(asked, "", frame.reply);
+Future<v1::SegmentResponse> Outline(const Services& services, Call call, AnalysisRequest asked,
+                                    std::deque<v1::Mask>* recent) {
+  const Lease memory = co_await Ready(call.Reserve(asked.image.data().size()));
+  const AnalysisRequest bare{.method = asked.method};
+  Analysis frame = co_await Analyze(services, call, std::move(asked));
+  if (recent != nullptr && frame.image.layout().views().empty()) {
+    recent->clear();
+  } else if (recent != nullptr) {
+    co_await Steady(services, call, *recent, frame);
+    Conclude(bare, "", frame.reply);
   }
   co_return AsSegmentResponse(std::move(frame.reply));
 }
@@ -62,21 +73,21 @@ Future<bool> SegmentStream(const Services& services, Call call, LiveStream strea
   if (!next.item) co_return true;
   const v1::StreamOptions options = next.item->options();
   next.item->clear_options();
-  const Question question = co_await Ready(MakeQuestion(options, services.bundle));
+  const AnalysisRequest asked = co_await Ready(CheckRequest(options, services.bundle));
   const auto frames = std::make_shared<Newest<Request>>();
   if (!options.lossless()) (void)KeepReading(stream, frames);
 
-  Steadier steadier;
+  std::deque<v1::Mask> recent;
   while (next.item) {
     std::vector<Future<v1::SegmentResponse>> answer;
-    absl::StatusOr<Question> about_frame =
-        WithImage(question, std::move(*next.item->mutable_image()));
+    absl::StatusOr<AnalysisRequest> about_frame =
+        WithImage(asked, std::move(*next.item->mutable_image()));
     if (next.item->has_options()) {
       about_frame = Invalid("options may come only in the first message");
     }
     answer.push_back(about_frame.ok()
                          ? Outline(services, call.ForOneFrame(), *std::move(about_frame),
-                                   options.steady() ? &steadier : nullptr)
+                                   options.steady() ? &recent : nullptr)
                          : Ready<v1::SegmentResponse>(about_frame.status()));
     std::vector<absl::StatusOr<v1::SegmentResponse>> result = co_await All(std::move(answer));
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/client/api.h"
 #include "common/serving/runtime.h"
-#include "services/gateway/api.h"
 #include "sonofold/v1/sonofold.grpc.pb.h"
 
 namespace sonofold {

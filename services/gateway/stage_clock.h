@@ -28,14 +28,27 @@ class StageClock {
 
   void Stop() {
     if (stage_.empty()) return;
-    const absl::Duration time = absl::Now() - start_;
-    metrics_.RecordStage(stage_, time);
-    v1::StageTime& entry = *provenance_.add_stage_times();
-    entry.set_stage(std::exchange(stage_, ""));
-    entry.set_milliseconds(absl::ToDoubleMilliseconds(time));
+    Record(std::exchange(stage_, ""), absl::Now() - start_);
+  }
+
+  // Ends the stage as the parts that another service timed. The first gets the time on the way too.
+  void StopAs(const google::protobuf::RepeatedPtrField<v1::StageTime>& parts) {
+    absl::Duration on_the_way = absl::Now() - start_;
+    for (const v1::StageTime& part : parts) on_the_way -= absl::Milliseconds(part.milliseconds());
+    for (const v1::StageTime& part : parts) {
+      Record(part.stage(), absl::Milliseconds(part.milliseconds()) + std::exchange(on_the_way, {}));
+    }
+    stage_.clear();
   }
 
  private:
+  void Record(const std::string& stage, absl::Duration time) {
+    metrics_.RecordStage(stage, time);
+    v1::StageTime& entry = *provenance_.add_stage_times();
+    entry.set_stage(stage);
+    entry.set_milliseconds(absl::ToDoubleMilliseconds(time));
+  }
+
   Metrics& metrics_;
   v1::Provenance& provenance_;
   std::string stage_;

@@ -4,7 +4,7 @@
 
 #include "absl/log/log.h"
 #include "common/base/progress.h"
-#include "services/gateway/clip_upload.h"
+#include "common/client/clip_upload.h"
 
 namespace sonofold::pacs {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "services/gateway/api.h"
+#include "common/client/api.h"
 #include "services/pacs/bridge_metrics.h"
 #include "services/pacs/spool.h"
 

@@ -2,12 +2,12 @@
 #include <thread>
 
 #include "absl/log/log.h"
+#include "common/client/dicom_kinds.h"
+#include "common/client/remote_api.h"
 #include "common/dicom/toolkit.h"
 #include "common/serving/log.h"
 #include "common/serving/monitor.h"
 #include "common/serving/stop_signal.h"
-#include "services/gateway/dicom_kinds.h"
-#include "services/gateway/remote_api.h"
 #include "services/pacs/courier.h"
 #include "services/pacs/listener.h"
 #include "services/pacs/receiver.h"

@@ -5,6 +5,7 @@
 #include "common/base/status.h"
 #include "common/imaging/codec.h"
 #include "common/imaging/colour.h"
+#include "common/imaging/fan.h"
 #include "common/imaging/network_input.h"
 #include "common/imaging/phantom.h"
 #include "common/lesion/layout.h"
@@ -40,15 +41,16 @@ void AddViews(const Bundle& bundle, const pb::PreprocessRequest& request, const 
   for (const ScanArea& area : views.analysed) {
     const Transform transform =
         FitToSquare(area, bundle.fold_side(), bundle.segmenter().max_stretch());
-    *response.mutable_layout()->add_frames() = MakeFrame(area, transform);
+    *response.mutable_layout()->add_views() = MakeView(area, transform);
     response.add_network_inputs(ToBytes(MakeNetworkInput(filled, transform, bundle.fold_side())));
     if (request.want_colour() && scan.image.channels() == 3) {
-      *response.add_colours() = EncodeMask(FindColourFlow(scan.image(area.box)));
+      *response.mutable_pixels()->add_colours() = EncodeMask(FindColourFlow(scan.image(area.box)));
     }
   }
+  if (request.want_preview()) response.set_preview_jpeg(EncodePreview(scan.grey));
   if (!request.want_pixels()) return;
-  response.set_grey(ToBytes(scan.grey));
-  if (filled.data != scan.grey.data) response.set_filled_grey(ToBytes(filled));
+  response.mutable_pixels()->set_grey(ToBytes(scan.grey));
+  if (filled.data != scan.grey.data) response.mutable_pixels()->set_filled_grey(ToBytes(filled));
 }
 
 absl::StatusOr<pb::PreprocessResponse> ReadImage(const Bundle& bundle,

@@ -9,9 +9,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "common/client/clip_upload.h"
 #include "common/imaging/limits.h"
 #include "common/lesion/json.h"
-#include "services/gateway/clip_upload.h"
 
 namespace sonofold::web {
 namespace {

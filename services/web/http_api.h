@@ -2,8 +2,8 @@
 
 #pragma once
 
+#include "common/client/api.h"
 #include "common/serving/http.h"
-#include "services/gateway/api.h"
 
 namespace sonofold::web {
 

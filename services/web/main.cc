@@ -1,9 +1,9 @@
 #include "absl/log/log.h"
+#include "common/client/remote_api.h"
 #include "common/serving/dns.h"
 #include "common/serving/log.h"
 #include "common/serving/monitor.h"
 #include "common/serving/stop_signal.h"
-#include "services/gateway/remote_api.h"
 #include "services/web/site.h"
 
 namespace sonofold::web {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "common/client/api.h"
 #include "common/serving/http.h"
-#include "services/gateway/api.h"
 
 namespace sonofold::web {
 

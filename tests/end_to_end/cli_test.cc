@@ -84,13 +84,10 @@ TEST_F(CliTest, AServerAndTheReferenceEngineAgreeWithTheDefault) {
   Process server({Bin("sonofold"), "serve", "--listen", "127.0.0.1:0"});
   const std::string address = server.Await("ready on ");
   ASSERT_THAT(Sonofold({"segment", "scan.png", "--out", "own"}), Exits(0, ""));
-  ASSERT_THAT(Sonofold({"segment", "scan.png", "--out", "named", "--engine", "onednn"}),
-              Exits(0, ""));
   ASSERT_THAT(Sonofold({"segment", "scan.png", "--out", "far", "--server", address}), Exits(0, ""));
   ASSERT_THAT(Sonofold({"segment", "scan.png", "--out", "fp32", "--engine", "torch"}),
               Exits(0, ""));
   EXPECT_EQ(Dice(Mask("own/scan.mask.png"), Mask("far/scan.mask.png")), 1);
-  EXPECT_EQ(Dice(Mask("own/scan.mask.png"), Mask("named/scan.mask.png")), 1);
   EXPECT_GT(Dice(Mask("own/scan.mask.png"), Mask("fp32/scan.mask.png")), 0.98);
 
   server.Signal(SIGTERM);

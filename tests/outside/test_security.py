@@ -83,8 +83,8 @@ def test_the_api_knows_callers_by_token_or_certificate(ours, strangers, tokens, 
     [
         ("preprocess", "Preprocessor/Preprocess"),
         ("fold", "Fold/Mark"),
-        ("aggregator", "Aggregator/Measure"),
-        ("classifier", "Classifier/Score"),
+        ("aggregator", "Aggregator/Vote"),
+        ("classifier", "Classifier/Finish"),
     ],
 )
 def test_an_inner_service_wants_a_certificate(ours, strangers, program, method):

@@ -139,6 +139,22 @@ TEST_F(BundleTest, ACalibrationForTheDefaultBundleOfRelease020StillHolds) {
   EXPECT_EQ(Bundle::Open(ShippedPath("models/default"), site).value().calibration_name(), "ward 3");
 }
 
+TEST_F(BundleTest, ACalibrationHoldsForACopyThatScoresAlike) {
+  const Bundle original = Bundle::Open(scratch_ / "a").value();
+  const std::string site =
+      scratch_.Write("site.json", absl::StrCat(R"({"format_version": 1, "name": "ward 3",
+      "high_sensitivity": {"threshold": 0.2}, "high_specificity": {"threshold": 0.7},
+      "scoring_digest": ")",
+                                               original.ScoringDigest(), "\"}"));
+  model::v1::Manifest manifest = original.manifest();
+  manifest.set_name("renamed");
+  ASSERT_THAT(WriteBundle(scratch_ / "b", manifest, original.ReadAllWeights().value()), IsOk());
+  EXPECT_THAT(Bundle::Open(scratch_ / "b", site), IsOk());
+  manifest.mutable_classifier()->set_intercept(7);
+  ASSERT_THAT(WriteBundle(scratch_ / "c", manifest, original.ReadAllWeights().value()), IsOk());
+  EXPECT_THAT(Bundle::Open(scratch_ / "c", site), IsInvalid("another bundle"));
+}
+
 TEST_F(BundleTest, NeverReplacesAnother) {
   EXPECT_THAT(Write("a", 3), Fails(absl::StatusCode::kAlreadyExists, "already exists"));
 }

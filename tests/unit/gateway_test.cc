@@ -14,7 +14,9 @@
 #include "common/nn/int8/int8_network.h"
 #include "services/aggregator/aggregator.h"
 #include "services/classifier/classifier.h"
+#include "services/gateway/findings.h"
 #include "services/preprocess/preprocessor.h"
+#include "tests/util/fake_network.h"
 #include "tests/util/testing.h"
 
 namespace sonofold {
@@ -43,7 +45,7 @@ class GatewayTest : public testing::Test {
     const Transform transform = FitToSquare(FindScanAreas(image_)[0], bundle_.fold_side(),
                                             bundle_.segmenter().max_stretch());
     pb::MarkResponse response;
-    *response.mutable_mask() =
+    *response.add_items() =
         EncodeMask(MakeNetworkMask(MaskOf(boxes), transform, bundle_.fold_side()) > 127);
     return response;
   }
@@ -52,6 +54,14 @@ class GatewayTest : public testing::Test {
     backends_.folds[fold] = [answer](const Call&, const pb::MarkRequest&) { return Ready(answer); };
   }
   void SetFold(int fold, std::initializer_list<cv::Rect> boxes) { SetFold(fold, Marking(boxes)); }
+
+  std::vector<float> LogitOfNextScore() {
+    const double score = next_scores_.empty() ? score_ : next_scores_.back();
+    if (!next_scores_.empty()) next_scores_.pop_back();
+    const model::v1::Classifier& model = bundle_.classifier();
+    return {
+        static_cast<float>((std::log(score / (1 - score)) - model.intercept()) / model.slope())};
+  }
 
   absl::StatusOr<v1::ClassifyResponse> Classify() {
     return Gateway(bundle_, backends_, workers_, metrics_).Classify({}, request_).Wait();
@@ -64,15 +74,15 @@ class GatewayTest : public testing::Test {
   Metrics metrics_;
   WorkerPool workers_{1, metrics_};
   double score_ = 0.99;
+  std::vector<double> next_scores_;  // They come first, from the back.
+  // Its point network sees nothing.
+  std::unique_ptr<Classifier> classifier_ =
+      std::make_unique<Classifier>(bundle_, FakeNetwork([] { return std::vector(4, -20.0F); }),
+                                   FakeNetwork([this] { return LogitOfNextScore(); }), InTurn);
   Backends backends_{.preprocess = workers_.Bind(preprocessor_, &Preprocessor::Preprocess),
                      .folds = decltype(Backends::folds)(10),
                      .vote = workers_.Bind(aggregator_, &Aggregator::Vote),
-                     .measure = workers_.Bind(aggregator_, &Aggregator::Measure),
-                     .score = [this](const Call&, const pb::ScoreRequest& request) {
-                       pb::ScoreResponse response;
-                       response.mutable_scores()->resize(request.crops_size(), score_);
-                       return Ready<pb::ScoreResponse>(response);
-                     }};
+                     .finish = workers_.Bind(*classifier_, &Classifier::Finish)};
   v1::ClassifyRequest request_;
 };
 
@@ -90,7 +100,7 @@ TEST_F(GatewayTest, ReportsEveryLesionAndWhatMadeTheAnswer) {
   EXPECT_THAT(provenance.notice(), HasSubstr("not a medical device"));
   std::vector<std::string> stages;
   for (const v1::StageTime& time : provenance.stage_times()) stages.push_back(time.stage());
-  EXPECT_THAT(stages, ElementsAre("preprocess", "folds", "vote", "classify"));
+  EXPECT_THAT(stages, ElementsAre("preprocess", "folds", "vote", "measure", "classify"));
 }
 
 TEST_F(GatewayTest, AsksAllFoldsBeforeAnyAnswers) {
@@ -132,11 +142,6 @@ TEST_F(GatewayTest, APointPicksItsLesionOrNone) {
 
 TEST_F(GatewayTest, TheSecondLookIsTheDefaultAndCanClearWhatTheFoldsMarked) {
   request_.clear_method();
-  backends_.look = [this](const Call&, const pb::LookRequest&) {
-    pb::LookResponse nothing;
-    nothing.mutable_chances()->resize(size_t{1} * bundle_.look_side() * bundle_.look_side());
-    return Ready<pb::LookResponse>(nothing);
-  };
   const v1::ClassifyResponse cleared = Classify().value();
   EXPECT_EQ(cleared.provenance().method(), v1::METHOD_SECOND_LOOK);
   EXPECT_EQ(cleared.outcome(), v1::OUTCOME_NO_LESION_FOUND);
@@ -145,8 +150,8 @@ TEST_F(GatewayTest, TheSecondLookIsTheDefaultAndCanClearWhatTheFoldsMarked) {
 }
 
 TEST_F(GatewayTest, APointFindsALesionWithoutTheFolds) {
-  const auto classifier = Classifier::Load(bundle_, &nn::MakeInt8Network, 1).value();
-  backends_.look = workers_.Bind(*classifier, &Classifier::Look);
+  const auto classifier = Classifier::Load(bundle_, &nn::MakeInt8Network, InTurn).value();
+  backends_.finish = workers_.Bind(*classifier, &Classifier::Finish);
   SetFold(0, absl::UnavailableError("down"));
   request_.clear_method();
   const cv::Mat truth = DrawPhantom().mask;
@@ -172,18 +177,21 @@ TEST_F(GatewayTest, ACallersMaskNeedsNoFolds) {
   const v1::ClassifyResponse reply = Classify().value();
   ASSERT_EQ(reply.lesions_size(), 2);
   EXPECT_EQ(FromMessage(reply.lesions(0).box()), kSmall);
-  EXPECT_EQ(reply.lesions(0).malignancy_score(), 0.99);
+  EXPECT_NEAR(reply.lesions(0).malignancy_score(), 0.99, 1e-6);
   EXPECT_FALSE(reply.lesions(0).has_fold_agreement());
   EXPECT_EQ(reply.lesions(1).verdict(), v1::VERDICT_NOT_ASSESSED);
   EXPECT_TRUE(reply.provenance().folds_voted().empty());
 }
 
 TEST_F(GatewayTest, TheVerdictFollowsTheOperatingPoint) {
-  score_ = bundle_.classifier().high_sensitivity_threshold();
+  score_ = bundle_.classifier().high_sensitivity_threshold() + 1e-6;
   const v1::ClassifyResponse sensitive = Classify().value();
   EXPECT_EQ(sensitive.operating_point(), v1::OPERATING_POINT_HIGH_SENSITIVITY);
-  EXPECT_EQ(sensitive.threshold(), score_);
+  EXPECT_EQ(sensitive.threshold(), bundle_.classifier().high_sensitivity_threshold());
   EXPECT_EQ(sensitive.lesions(0).verdict(), v1::VERDICT_POSSIBLY_MALIGNANT);
+  v1::ClassifyResponse tie = sensitive;
+  Conclude({.score_threshold = tie.lesions(0).malignancy_score()}, "", tie);
+  EXPECT_EQ(tie.lesions(0).verdict(), v1::VERDICT_POSSIBLY_MALIGNANT);
   request_.set_operating_point(v1::OPERATING_POINT_HIGH_SPECIFICITY);
   EXPECT_EQ(Classify().value().lesions(0).verdict(), v1::VERDICT_POSSIBLY_BENIGN);
 }
@@ -195,20 +203,13 @@ TEST_F(GatewayTest, TwoViewsGiveOneVerdictOnlyOnOneLesion) {
   EXPECT_EQ(unclear.verdict(), v1::VERDICT_NOT_ASSESSED);
   EXPECT_THAT(unclear.reason(), HasSubstr("second view, there are several"));
 
-  std::vector<double> scores = {0.9, 0.5};  // Odds of 9 and 1, so of 3 together.
-  backends_.score = [&](const Call&, const pb::ScoreRequest&) {
-    pb::ScoreResponse response;
-    response.add_scores(scores.back());
-    scores.pop_back();
-    return Ready<pb::ScoreResponse>(response);
-  };
+  next_scores_ = {0.9, 0.5};  // Odds of 9 and 1, so of 3 together.
   *request_.mutable_second_view()->mutable_point() = ToMessage(SourcePoint{350, 220});
   const v1::ClassifyResponse reply = Classify().value();
-  EXPECT_EQ(reply.second_view().lesions(0).malignancy_score(), 0.9);
-  EXPECT_NEAR(reply.both_views().malignancy_score(), 0.75, 1e-9);
+  EXPECT_NEAR(reply.second_view().lesions(0).malignancy_score(), 0.9, 1e-6);
+  EXPECT_NEAR(reply.both_views().malignancy_score(), 0.75, 1e-6);
   EXPECT_EQ(reply.both_views().verdict(), v1::VERDICT_POSSIBLY_MALIGNANT);
 
-  scores = {0.5};
   request_.mutable_second_view()->mutable_image()->set_data("text");
   EXPECT_THAT(Classify(), IsInvalid("second_view: image: not an image"));
 }
@@ -282,7 +283,7 @@ TEST_F(GatewayTest, NeitherClearNorBenignSpeaksForAViewThatWasLeftOut) {
 
   for (int fold = 0; fold < 10; ++fold) SetFold(fold, {kLarge});
   EXPECT_EQ(Classify().value().outcome(), v1::OUTCOME_LESIONS_FOUND);
-  score_ = 0;
+  score_ = 0.001;
   EXPECT_EQ(Classify().value().outcome(), v1::OUTCOME_NOT_ASSESSED);
   *request_.mutable_point() = ToMessage(SourcePoint{100, 90});
   EXPECT_EQ(Classify().value().outcome(), v1::OUTCOME_LESIONS_FOUND);

@@ -10,6 +10,7 @@
 #include "common/lesion/search.h"
 #include "common/lesion/tracker.h"
 #include "common/lesion/vote.h"
+#include "tests/util/fake_network.h"
 #include "tests/util/testing.h"
 
 namespace sonofold {
@@ -194,13 +195,15 @@ TEST(Look, StaysInTheScanAndHoldsItsPointAtAnyShape) {
 TEST(SecondLook, DropsWhatItShrinksToASpeck) {
   cv::Mat mask = cv::Mat::zeros(200, 200, CV_8U);
   cv::circle(mask, {100, 100}, 30, 255, cv::FILLED);
-  const Region voted = FindRegions(mask)[0];
-  const std::vector<Look> looks = SecondLooks({160, 1.8}, {{{}, mask.size()}}, voted);
-  cv::Mat speck = cv::Mat::zeros(160, 160, CV_8U);
-  cv::circle(speck, {80, 80}, 6, 255, cv::FILLED);
-  const std::vector chances(looks.size(), speck);
-  EXPECT_NEAR(Redraw(voted, looks, chances, 0).value().area, 55, 15);
-  EXPECT_FALSE(Redraw(voted, looks, chances, 80).has_value());
+  cv::Mat1f speck(160, 160, -20.0F);
+  cv::circle(speck, {80, 80}, 6, 20, cv::FILLED);
+  const Networks members = FakeNetwork([&] { return std::vector(speck.begin(), speck.end()); });
+  const auto look_again = [&](double min_share) {
+    return LookAgain({members, {160, 1.8}}, mask, {{{}, mask.size()}}, FindRegions(mask),
+                     min_share);
+  };
+  EXPECT_NEAR(look_again(0).at(0).area, 55, 15);
+  EXPECT_TRUE(look_again(0.002).empty());
 }
 
 TEST(LevelSet, GrowsToAnEdgeAndStopsThere) {

@@ -75,6 +75,20 @@ TEST(WorkerPool, TakesTheOldestCallFirstAndDropsAbandonedWork) {
   EXPECT_THAT(results[4], Fails(absl::StatusCode::kDeadlineExceeded, ""));
 }
 
+TEST(WorkerPool, SharesATasksPartsAndPassesOnWhatOneThrows) {
+  Metrics metrics;
+  WorkerPool workers(3, metrics);
+  const ForEach for_each = workers.Sharing();
+  std::array<std::atomic<int>, 64> runs{};
+  for_each(8, [&](int i) { for_each(8, [&](int j) { ++runs[8 * i + j]; }); });
+  EXPECT_TRUE(std::ranges::all_of(runs, [](int count) { return count == 1; }));
+  EXPECT_THROW(for_each(8,
+                        [](int i) {
+                          if (i == 5) throw std::out_of_range("5");
+                        }),
+               std::out_of_range);
+}
+
 TEST(Admission, TakesABurstButHoldsFewCallsWhileOverloaded) {
   Admission admission(16, 100);
   const absl::Time start = absl::Now();

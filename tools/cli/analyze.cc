@@ -7,10 +7,10 @@
 
 #include "absl/strings/str_format.h"
 #include "common/base/progress.h"
+#include "common/client/clip_upload.h"
 #include "common/imaging/limits.h"
 #include "common/lesion/messages.h"
 #include "common/scan/clip_reader.h"
-#include "services/gateway/clip_upload.h"
 #include "tools/cli/client.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/inputs.h"

@@ -1,6 +1,6 @@
 #include "tools/cli/client.h"
 
-#include "services/gateway/remote_api.h"
+#include "common/client/remote_api.h"
 
 namespace sonofold {
 namespace {

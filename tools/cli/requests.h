@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "services/gateway/dicom_kinds.h"
+#include "common/client/dicom_kinds.h"
 
 namespace sonofold {
 

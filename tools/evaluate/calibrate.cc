@@ -48,6 +48,7 @@ absl::Status Run(const Options& options) {
   ASSIGN_OR_RETURN(model::v1::SiteCalibration calibration, FitOperatingPoints(patients));
   calibration.set_name(options.name.empty() ? options.out.stem().string() : options.name);
   calibration.set_bundle_digest(trial.bundle.digest());
+  calibration.set_scoring_digest(trial.bundle.ScoringDigest());
   calibration.set_unscored_malignant_images(unscored_cancers);
   RETURN_IF_ERROR(WriteSiteCalibration(options.out, calibration));
   PrintPoint("High sensitivity", calibration.high_sensitivity());

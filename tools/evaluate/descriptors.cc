@@ -70,7 +70,6 @@ absl::Status Run(const Options& options) {
   }));
   model::v1::Manifest manifest = trial.bundle.manifest();
   manifest.clear_descriptors();
-  manifest.add_scores_like(trial.bundle.digest());
   for (const char* name : kDescriptors) TryDescriptor(name, trial.cases, traits, manifest);
   if (manifest.descriptors().empty()) {
     return Invalid("no descriptor is kept, so no bundle is written");

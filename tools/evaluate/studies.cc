@@ -54,14 +54,12 @@ cv::Mat HoldVote(const Trial& trial, const FoldMaps& folds, int first, int count
     cv::add(sum, folds.maps[i % folds.maps.size()], sum, {}, CV_16U);
   }
   const cv::Mat elected = Elect(sum / count, threshold, count);
-  cv::Mat mask = cv::Mat::zeros(folds.size, CV_8U);
+  std::vector<Region> regions;
   for (const cv::Rect& area : folds.areas) {
-    PaintRegions(
-        FindRegions(elected(area), trial.bundle.segmenter().min_lesion_share() * area.area()),
-        area.size())
-        .copyTo(mask(area));
+    regions.append_range(
+        RegionsIn(elected(area), {area}, trial.bundle.segmenter().min_lesion_share()));
   }
-  return mask;
+  return PaintRegions(regions, folds.size);
 }
 
 absl::StatusOr<VoteStudy> StudyOneVote(const Trial& trial, int index, const CaseResult& whole) {

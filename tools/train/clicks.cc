@@ -53,8 +53,8 @@ Look LookAtClearTissue(const Lens& lens, const MaskedScan& scan, Random& random)
 
 }  // namespace
 
-Lesson DrawLesson(const Lens& lens, const MaskedScan& scan, const model::v1::Augmentation& how,
-                  Random& random) {
+PointSample DrawPointSample(const Lens& lens, const MaskedScan& scan,
+                            const model::v1::Augmentation& how, Random& random) {
   const MaskedScan moved = Augment(scan, how, random);
   const cv::Size size = moved.grey.size();
   const std::vector<Region> regions = FindRegions(moved.mask, kMinArea);

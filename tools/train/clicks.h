@@ -11,13 +11,13 @@
 
 namespace sonofold {
 
-struct Lesson {
+struct PointSample {
   MaskedScan scan;  // Its mask holds the lesion at the look's point alone, or nothing.
   Look look;
 };
 
 // A wide or close look: mostly at a lesion if the scan has one, else at clear tissue.
-Lesson DrawLesson(const Lens& lens, const MaskedScan& scan, const model::v1::Augmentation& how,
-                  Random& random);
+PointSample DrawPointSample(const Lens& lens, const MaskedScan& scan,
+                            const model::v1::Augmentation& how, Random& random);
 
 }  // namespace sonofold

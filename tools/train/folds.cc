@@ -22,12 +22,14 @@ namespace sonofold {
 namespace {
 
 // What the services would answer if `network` were the only fold.
-cv::Mat Outline(const Run& run, const nn::Network& network, int side, const cv::Mat& grey) {
+cv::Mat Outline(const Run& run, const nn::Network& network, int index, int side,
+                const cv::Mat& grey) {
+  const model::v1::SegmenterRecipe& recipe = run.recipe.segmenter();
   const Transform view = WholeView(run, grey, side);
-  const cv::Mat marked = MarkLesions(network, BytesOf(MakeNetworkInput(grey, view, side)));
-  const cv::Mat mask = Elect(Tally({&marked, 1}, view).VoteMap(), kDefaultVoteThreshold, 1);
-  const double min_area = run.recipe.segmenter().min_lesion_share() * view.source.area();
-  return PaintRegions(FindRegions(mask, min_area), grey.size());
+  const cv::Mat marked = MarkLesions(network, BytesOf(MakeNetworkInput(grey, view, side)), index,
+                                     recipe.mirror_odd_folds());
+  const cv::Mat elected = Elect(Tally({&marked, 1}, view).VoteMap(), kDefaultVoteThreshold, 1);
+  return PaintRegions(RegionsIn(elected, {view.source}, recipe.min_lesion_share()), grey.size());
 }
 
 // The networks of `stages[0]` that are wanted, or from which a wanted one descends.
@@ -117,7 +119,7 @@ void ValidateFold(const Run& run, const std::string& title, const nn::Network& n
   Validation validation;
   for (auto&& [example, outline] : std::views::zip(examples.all, outlines)) {
     if (!share.HoldsOut(example)) continue;
-    outline = Outline(run, network, side, example.scan.grey);
+    outline = Outline(run, network, share.index, side, example.scan.grey);
     validation.Add(example, example.scan.mask, outline);
   }
   validation.Print(title, progress);

@@ -34,9 +34,9 @@ Job PointJob(const Run& run, std::string name, const model::v1::Schedule& schedu
   job.sample = [&run, how = schedule.augmentation()](int example, Random& random,
                                                      nn::Batch& batch) {
     const Lens lens = LensOf(run);
-    const Lesson lesson = DrawLesson(lens, run.examples.all[example].scan, how, random);
-    AddOutlineSample(MakeLookInput(lens, lesson.scan.grey, lesson.look),
-                     MakeNetworkMask(lesson.scan.mask, lesson.look.view, lens.side), batch);
+    const PointSample sample = DrawPointSample(lens, run.examples.all[example].scan, how, random);
+    AddOutlineSample(MakeLookInput(lens, sample.scan.grey, sample.look),
+                     MakeNetworkMask(sample.scan.mask, sample.look.view, lens.side), batch);
   };
   return job;
 }
@@ -46,7 +46,7 @@ void ValidatePointNetwork(const Run& run, const std::string& title,
                           Share share, const std::vector<cv::Mat>& outlines, Progress& progress) {
   Networks members;
   members.push_back(std::move(network));
-  const Lens lens = LensOf(run);
+  const PointNetwork point_network{members, LensOf(run)};
   Random random(run.seed, "clicks");
   Validation clicked;
   Validation redrawn;
@@ -54,24 +54,12 @@ void ValidatePointNetwork(const Run& run, const std::string& title,
     if (!share.HoldsOut(example) || example.model_labelled) continue;
     const cv::Mat& grey = example.scan.grey;
     const ScanArea area{{{}, grey.size()}};
-    const auto see = [&](const Look& look) {
-      return LesionChances(members, BytesOf(MakeLookInput(lens, grey, look)), lens.side);
-    };
-
     const Click click = ChooseClick(example.scan.mask, area.box, random);
-    PointSearch search(lens, area, click.point);
-    while (search.next()) search.See(see(*search.next()));
-    std::vector<Region> lesions;
-    if (search.lesion()) lesions.push_back(*search.lesion());
+    std::vector<Region> lesions = LookAtPoint(point_network, grey, area, click.point);
     clicked.Add(example, click.meant, PaintRegions(lesions, grey.size()));
 
-    lesions.clear();
-    const double min_area = run.recipe.segmenter().min_lesion_share() * area.box.area();
-    for (const Region& voted : FindRegions(outline)) {
-      const std::vector<Look> looks = SecondLooks(lens, area, voted);
-      const auto chances = looks | std::views::transform(see) | std::ranges::to<std::vector>();
-      if (const auto lesion = Redraw(voted, looks, chances, min_area)) lesions.push_back(*lesion);
-    }
+    lesions = LookAgain(point_network, grey, area, FindRegions(outline),
+                        run.recipe.segmenter().min_lesion_share());
     redrawn.Add(example, example.scan.mask, PaintRegions(lesions, grey.size()));
   }
   clicked.Print(title + ", from a click", progress);

@@ -109,6 +109,17 @@ float RoundFilter(std::span<const float> filter, std::span<int8_t> rounded) {
   return 1 / steps_per_unit;
 }
 
+// What rounding adds to a filter's output, if its inputs are at their `means`.
+float MeanRoundingError(std::span<const float> filter, std::span<const int8_t> rounded, float step,
+                        std::span<const float> means) {
+  float error = 0;
+#pragma omp simd reduction(+ : error)
+  for (size_t i = 0; i < filter.size(); ++i) {
+    error += (static_cast<float>(rounded[i]) * step - filter[i]) * means[i];
+  }
+  return error;
+}
+
 QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
                            const std::vector<Encoding>& encodings, const Encoding& output) {
   const Conv& conv = std::get<Conv>(layer.op);
@@ -116,9 +127,6 @@ QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
   const std::vector<float>& bias = weights.at(layer.name + kBias).values;
   const Encoding& input = encodings[layer.input];
   const Encoding residual = conv.residual ? encodings[*conv.residual] : Encoding{0, 0};
-  // The input's zero can be taken out of the sum or of the bias. The two round differently, and
-  // stored bundles' results follow this choice.
-  const bool exact_zero = conv.kernel > 1 && layer.input != 0;
 
   QuantizedConv result{.kernel = std::vector<int8_t>(kernel.size()),
                        .padding = static_cast<uint8_t>(input.zero),
@@ -127,18 +135,17 @@ QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
   const std::vector<float> means = ForEachTap(input.means, size_t{1} * conv.kernel * conv.kernel);
   for (int channel = 0; channel < conv.channels; ++channel) {
     const std::span rounded = std::span(result.kernel).subspan(channel * taps, taps);
-    const float scale = RoundFilter(std::span(kernel).subspan(channel * taps, taps), rounded) *
-                        input.step / output.step;
+    const std::span filter = std::span(kernel).subspan(channel * taps, taps);
+    const float step = RoundFilter(filter, rounded);
+    const float scale = step * input.step / output.step;
     float offset =
         bias[channel] / output.step + output.zero - result.residual_scale * residual.zero;
-    for (size_t i = 0; !means.empty() && i < taps; ++i) {
-      const float error = static_cast<float>(rounded[i]) * scale / input.step -
-                          kernel[channel * taps + i] / output.step;
-      offset -= error * means[(conv.depthwise ? channel * taps : 0) + i];
+    if (!means.empty()) {
+      const auto inputs = std::span(means).subspan(conv.depthwise ? channel * taps : 0, taps);
+      offset -= MeanRoundingError(filter, rounded, step, inputs) / output.step;
     }
     const int sum = std::accumulate(rounded.begin(), rounded.end(), 0);
-    result.start.push_back(exact_zero ? -result.padding * sum : 0);
-    if (!exact_zero) offset -= scale * input.zero * static_cast<float>(sum);
+    result.start.push_back(-result.padding * sum);
     result.scale.push_back(scale);
     result.bias.push_back(offset);
   }

@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "common/client/api.h"
 #include "common/serving/remote.h"
-#include "services/gateway/api.h"
 
 namespace sonofold {
 

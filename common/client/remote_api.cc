@@ -1,4 +1,4 @@
-#include "services/gateway/remote_api.h"
+#include "common/client/remote_api.h"
 
 #include <grpcpp/channel.h>
 

@@ -7,7 +7,7 @@
 #include <istream>
 #include <vector>
 
-#include "services/gateway/api.h"
+#include "common/client/api.h"
 
 namespace sonofold {
 

@@ -1,4 +1,4 @@
-#include "services/gateway/clip_upload.h"
+#include "common/client/clip_upload.h"
 
 #include <fstream>
 

@@ -13,7 +13,7 @@
 
 namespace sonofold {
 
-struct Question {
+struct AnalysisRequest {
   v1::Image image;
   std::optional<std::string> clip_frame;  // If set, `image` is only the clip's header.
   // At most one of these three.
@@ -36,19 +36,24 @@ inline bool WantsDicom(const v1::Extras& extras) {
   return extras.secondary_capture() || extras.structured_report() || extras.segmentation();
 }
 
+inline bool ShowsScan(const v1::Extras& extras) {
+  return extras.overlay() || extras.scan() || extras.secondary_capture();
+}
+
 // These check all that can be checked without decoding the image.
-absl::StatusOr<Question> MakeQuestion(v1::SegmentRequest request, const Bundle& bundle);
-absl::StatusOr<Question> MakeQuestion(v1::ClassifyRequest request, const Bundle& bundle);
+absl::StatusOr<AnalysisRequest> CheckRequest(v1::SegmentRequest request, const Bundle& bundle);
+absl::StatusOr<AnalysisRequest> CheckRequest(v1::ClassifyRequest request, const Bundle& bundle);
 // The request's second view, as a request of its own with the same options.
 v1::ClassifyRequest SecondViewOf(const v1::ClassifyRequest& request);
 
 // For every frame of a clip or a stream. These have no image yet.
-absl::StatusOr<Question> MakeQuestion(const v1::ClipOptions& options, const Bundle& bundle);
-absl::StatusOr<Question> MakeQuestion(const v1::StreamOptions& options, const Bundle& bundle);
-// That question, about one of the stream's frames.
-absl::StatusOr<Question> WithImage(Question question, v1::Image image);
+absl::StatusOr<AnalysisRequest> CheckRequest(const v1::ClipOptions& options, const Bundle& bundle);
+absl::StatusOr<AnalysisRequest> CheckRequest(const v1::StreamOptions& options,
+                                             const Bundle& bundle);
+// That request, about one of the stream's frames.
+absl::StatusOr<AnalysisRequest> WithImage(AnalysisRequest asked, v1::Image image);
 
 // The rest: that the point or mask fits the image.
-absl::Status CheckTarget(const Question& question, cv::Size image_size);
+absl::Status CheckTarget(const AnalysisRequest& asked, cv::Size image_size);
 
 }  // namespace sonofold
