@@ -10,7 +10,7 @@ sonofold_library(nn_graph
   SOURCES nn/graph/batcher.cc nn/graph/graph.cc nn/graph/mobilenet.cc nn/graph/passes.cc
           nn/graph/published.cc nn/graph/safetensors.cc nn/graph/weights.cc
   DEPS base nlohmann_json::nlohmann_json)
-target_compile_options(nn_graph PRIVATE -O3 -fopenmp-simd)  # Its loops are most of a start.
+target_compile_options(nn_graph PRIVATE -O3)  # Its loops are most of a start.
 sonofold_library(sonofold_torch SHARED
   SOURCES nn/torch/depthwise.cc nn/torch/encoders.cc nn/torch/fit.cc nn/torch/half_network.cc
           nn/torch/loss.cc nn/torch/model.cc nn/torch/optimizer.cc nn/torch/teacher.cc

@@ -63,8 +63,8 @@ Layout WithoutRegions(const Header& header) {
   std::optional<Spacing> spacing = SpacingOf(Number(attributes, DCM_PixelSpacing, 1),
                                              Number(attributes, DCM_PixelSpacing, 0), 1);
   if (spacing && spacing->x == 1 && spacing->y == 1) spacing.reset();  // A converter's filler.
-  return {{AreaOf({{}, header.size}, spacing, attributes)},
-          spacing ? "" : "the file does not give the size of a pixel"};
+  return {.areas = {AreaOf({{}, header.size}, spacing, attributes)},
+          .no_spacing_reason = spacing ? "" : "the file does not give the size of a pixel"};
 }
 
 }  // namespace
@@ -85,13 +85,12 @@ Layout ReadLayout(const Header& header) {
       if (std::min(area.box.width, area.box.height) >= kMinRegionSide) layout.areas.push_back(area);
     }
   }
-  if (layout.areas.empty()) {
-    const bool traces = std::ranges::any_of(regions, [](DcmItem* region) {
-      const int format = Integer(*region, DCM_RegionSpatialFormat);
-      return format == kMMode || format == kSpectral;
-    });
-    return traces ? Layout() : WithoutRegions(header);
+  for (DcmItem* region : regions) {
+    const int format = Integer(*region, DCM_RegionSpatialFormat);
+    if (format == kMMode || format == kSpectral)
+      layout.traces.push_back(ReadRegion(*region, attributes).box);
   }
+  if (layout.areas.empty()) return layout.traces.empty() ? WithoutRegions(header) : Layout();
 
   DropNested(layout.areas);
   const cv::Rect image({}, header.size);
@@ -99,7 +98,9 @@ Layout ReadLayout(const Header& header) {
     const cv::Rect within = area.box & image;
     if (within.empty() || area.box.width - within.width > kMaxOvershoot ||
         area.box.height - within.height > kMaxOvershoot) {
-      return {{AreaOf(image, std::nullopt, attributes)},
+      return {
+          .areas = {AreaOf(image, std::nullopt, attributes)},
+          .no_spacing_reason =
               "the file's ultrasound regions lie outside the image, which was probably cropped or "
               "scaled after scanning"};
     }

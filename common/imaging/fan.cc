@@ -91,7 +91,7 @@ cv::Mat WithFansFilled(const cv::Mat& grey, std::span<const ScanArea> areas) {
     if (area.fan.empty()) continue;
     if (filled.data == grey.data) filled = grey.clone();
     const cv::Mat1b outside = OutsideFan(area);
-    filled(area.box).setTo(cv::mean(grey(area.box), ~outside), outside);
+    filled(area.box).setTo(cv::mean(grey(area.box), ~outside) * kCornerShade, outside);
   }
   return filled;
 }

@@ -20,8 +20,11 @@ double DepthInTissue(const ScanArea& area, SourcePoint point);
 // A 0/255 mask of the area's box, marked where there is no tissue. The area must have a fan.
 cv::Mat1b OutsideFan(const ScanArea& area);
 
-// `grey` with each area's empty corners in its tissue's mean grey. The networks take black for a
-// lesion, and the mean for nothing.
+// As a share of the tissue's mean grey. The networks take black for a lesion, and with the mean
+// itself they mark more normal scans.
+inline constexpr double kCornerShade = 0.5;
+
+// `grey` with each area's empty corners in that shade.
 cv::Mat WithFansFilled(const cv::Mat& grey, std::span<const ScanArea> areas);
 
 }  // namespace sonofold

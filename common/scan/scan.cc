@@ -42,7 +42,7 @@ Scan Complete(Scan scan, std::optional<Spacing> spacing) {
   for (ScanArea& region : scan.regions) {
     if (spacing && !region.spacing) region = {region.box, spacing->y / spacing->x, spacing};
   }
-  scan.areas = FindViews(scan.grey, scan.regions);
+  scan.areas = FindViews(scan);
   if (spacing) scan.no_spacing_reason.clear();
   if (scan.no_spacing_reason.empty() && !std::ranges::all_of(scan.areas, [](const ScanArea& area) {
         return area.spacing.has_value();
@@ -145,6 +145,7 @@ absl::StatusOr<Scan> ReadClipFrame(std::string_view header, std::string_view fra
   return Complete({.image = image,
                    .frame_count = parsed.frames,
                    .regions = std::move(layout.areas),
+                   .traces = std::move(layout.traces),
                    .no_spacing_reason = std::move(layout.no_spacing_reason),
                    .out_of_scope = WhyOutOfScope(dicom::ReadSubject(parsed)),
                    .dicom_header = std::string(header),

@@ -20,7 +20,8 @@ struct Scan {
   int frame_count = 1;
   // Where the file says that the tissue is. The whole image if it does not say.
   std::vector<ScanArea> regions;
-  // Where in those the tissue really is. There are none only if the scan is out of scope.
+  std::vector<cv::Rect> traces;  // Where it says that M-mode or spectral Doppler is.
+  // Where the tissue really is. There are none only if the scan is out of scope.
   std::vector<ScanArea> areas;
   std::string no_spacing_reason;  // Why an area has no spacing, if one has none.
   std::string out_of_scope;       // Why the file's own header rules it out, if it does.

@@ -17,7 +17,9 @@ int SizeOf(const ScanArea& area) { return area.box.area(); }
 
 }  // namespace
 
-std::vector<ScanArea> FindViews(const cv::Mat& grey, const std::vector<ScanArea>& regions) {
+std::vector<ScanArea> FindViews(const Scan& scan) {
+  const cv::Mat& grey = scan.grey;
+  const std::vector<ScanArea>& regions = scan.regions;
   std::vector<ScanArea> views;
   int declared = 0;
   for (const ScanArea& region : regions) {
@@ -33,6 +35,7 @@ std::vector<ScanArea> FindViews(const cv::Mat& grey, const std::vector<ScanArea>
   if (grey.size().area() - declared < least) return views;
   cv::Mat rest = grey.clone();
   for (const ScanArea& region : regions) rest(region.box) = 0;
+  for (const cv::Rect trace : scan.traces) rest(trace & cv::Rect({}, rest.size())) = 0;
   for (ScanArea& view : FindScanAreas(rest)) {
     const auto overlaps = [&](const ScanArea& region) { return !(region.box & view.box).empty(); };
     if (SizeOf(view) < least || std::ranges::any_of(regions, overlaps) ||

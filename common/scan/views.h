@@ -10,7 +10,7 @@
 namespace sonofold {
 
 // The views of tissue in the file's regions, and any large one that the file does not declare.
-std::vector<ScanArea> FindViews(const cv::Mat& grey, const std::vector<ScanArea>& regions);
+std::vector<ScanArea> FindViews(const Scan& scan);
 
 struct LeftOutView {
   cv::Rect box;

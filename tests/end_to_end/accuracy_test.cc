@@ -28,6 +28,9 @@ TEST(Accuracy, Int8KeepsItsAccuracyAndMatchesTheReference) {
   EXPECT_GE(tuned["busbra"]["mean_dice"], 0.885);
   EXPECT_GE(tuned["busbra"]["auc"], 0.88);
   EXPECT_GE(tuned["breast"]["mean_dice"], 0.76);
+  EXPECT_GE(tuned["breast"]["auc"], 0.82);
+  EXPECT_GE(tuned["breast"]["sensitivity"], 0.92);
+  EXPECT_LE(tuned["uclm"]["normals_marked"], 0.22);
   for (const char* source : {"busbra", "breast", "uclm"}) {
     EXPECT_NEAR(tuned[source]["mean_dice"], reference[source]["mean_dice"], 0.003) << source;
   }

@@ -91,6 +91,8 @@ def test_a_view_that_the_file_does_not_declare_is_analysed(sonofold, phantom):
         reply = sonofold.classify(dicom(both, regions, SOPInstanceUID="1.2.3"))
         assert len(reply["scan_areas"]) == len(reply["lesions"]) == 2
         assert bool(reply["no_spacing_reason"]) == (len(regions) == 1)
+    trace = region(x, y, width, height, kind=2)
+    assert len(sonofold.classify(dicom(both, [first, trace]))["scan_areas"]) == 1
 
 
 def test_a_fifth_view_is_listed(phantom, classify):

@@ -4,6 +4,7 @@
 #include <array>
 #include <opencv2/imgproc.hpp>
 
+#include "common/imaging/fan.h"
 #include "common/imaging/network_input.h"
 
 namespace sonofold {
@@ -77,7 +78,8 @@ void CutToFan(MaskedScan& scan, Random& random) {
     }
   }
   // The services fill the corners of a fan that they recognise, and leave any other's black.
-  scan.grey.setTo(random.Chance(0.5) ? cv::mean(scan.grey, ~outside) : cv::Scalar(), outside);
+  scan.grey.setTo(random.Chance(0.5) ? cv::mean(scan.grey, ~outside) * kCornerShade : cv::Scalar(),
+                  outside);
   scan.mask.setTo(0, outside);
 }
 

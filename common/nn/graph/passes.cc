@@ -109,17 +109,6 @@ float RoundFilter(std::span<const float> filter, std::span<int8_t> rounded) {
   return 1 / steps_per_unit;
 }
 
-// What rounding adds to a filter's output, if its inputs are at their `means`.
-float MeanRoundingError(std::span<const float> filter, std::span<const int8_t> rounded, float step,
-                        std::span<const float> means) {
-  float error = 0;
-#pragma omp simd reduction(+ : error)
-  for (size_t i = 0; i < filter.size(); ++i) {
-    error += (static_cast<float>(rounded[i]) * step - filter[i]) * means[i];
-  }
-  return error;
-}
-
 QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
                            const std::vector<Encoding>& encodings, const Encoding& output) {
   const Conv& conv = std::get<Conv>(layer.op);
@@ -135,14 +124,14 @@ QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
   const std::vector<float> means = ForEachTap(input.means, size_t{1} * conv.kernel * conv.kernel);
   for (int channel = 0; channel < conv.channels; ++channel) {
     const std::span rounded = std::span(result.kernel).subspan(channel * taps, taps);
-    const std::span filter = std::span(kernel).subspan(channel * taps, taps);
-    const float step = RoundFilter(filter, rounded);
-    const float scale = step * input.step / output.step;
+    const float scale = RoundFilter(std::span(kernel).subspan(channel * taps, taps), rounded) *
+                        input.step / output.step;
     float offset =
         bias[channel] / output.step + output.zero - result.residual_scale * residual.zero;
-    if (!means.empty()) {
-      const auto inputs = std::span(means).subspan(conv.depthwise ? channel * taps : 0, taps);
-      offset -= MeanRoundingError(filter, rounded, step, inputs) / output.step;
+    for (size_t i = 0; !means.empty() && i < taps; ++i) {
+      const float error = static_cast<float>(rounded[i]) * scale / input.step -
+                          kernel[channel * taps + i] / output.step;
+      offset -= error * means[(conv.depthwise ? channel * taps : 0) + i];
     }
     const int sum = std::accumulate(rounded.begin(), rounded.end(), 0);
     result.start.push_back(-result.padding * sum);
