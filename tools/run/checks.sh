@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2154 # setup.sh sets binutils.
 # The part of ./run that sets up what checks Sonofold from outside.
 
 # Python packages in .env-checks, Kubernetes tools in .env-deploy and, for root, some of Debian's

@@ -68,10 +68,10 @@ absl::StatusOr<TrainedFolds> TrainStage(const Run& run, const model::v1::SharedS
     if (bank) bank->Teach(run, share, job);
     ASSIGN_OR_RETURN(trained.weights[index], Train(run, job, progress));
     std::vector<cv::Mat> unused(trained.outlines.size());
-    ValidateFold(run, job.name + (taught && share.index > 0 ? kSeenByTeacher : ""),
-                 *nn::MakeTorchNetwork(job.graph, trained.weights[index]), schedule.side(),
-                 run.examples, share, share.index == index ? trained.outlines : unused, progress);
-    return absl::OkStatus();
+    return ValidateFold(run, job.name + (taught && share.index > 0 ? kSeenByTeacher : ""),
+                        *nn::MakeTorchNetwork(job.graph, trained.weights[index]), schedule.side(),
+                        run.examples, share, share.index == index ? trained.outlines : unused,
+                        progress);
   }));
   Validation all;
   for (const auto& [example, outline] : std::views::zip(run.examples.all, trained.outlines)) {
@@ -113,16 +113,19 @@ Job FoldJob(const Run& run, std::string name, const model::v1::Schedule& schedul
   return job;
 }
 
-void ValidateFold(const Run& run, const std::string& title, const nn::Network& network, int side,
-                  const Examples& examples, Share share, std::vector<cv::Mat>& outlines,
-                  Progress& progress) {
+absl::Status ValidateFold(const Run& run, const std::string& title, const nn::Network& network,
+                          int side, const Examples& examples, Share share,
+                          std::vector<cv::Mat>& outlines, Progress& progress) {
   Validation validation;
-  for (auto&& [example, outline] : std::views::zip(examples.all, outlines)) {
-    if (!share.HoldsOut(example)) continue;
-    outline = Outline(run, network, share.index, side, example.scan.grey);
-    validation.Add(example, example.scan.mask, outline);
-  }
+  RETURN_IF_ERROR(ParallelFor(static_cast<int>(examples.all.size()), run.threads, [&](int i) {
+    const Example& example = examples.all[i];
+    if (!share.HoldsOut(example)) return absl::OkStatus();
+    outlines[i] = Outline(run, network, share.index, side, example.scan.grey);
+    validation.Add(example, example.scan.mask, outlines[i]);
+    return absl::OkStatus();
+  }));
   validation.Print(title, progress);
+  return absl::OkStatus();
 }
 
 bool TrainsFolds(const Run& run) {

@@ -29,9 +29,9 @@ Job FoldJob(const Run& run, std::string name, const model::v1::Schedule& schedul
 
 // Has a network whose input has that `side` outline the examples that `share` holds out, into
 // `outlines`, and reports how well.
-void ValidateFold(const Run& run, const std::string& title, const nn::Network& network, int side,
-                  const Examples& examples, Share share, std::vector<cv::Mat>& outlines,
-                  Progress& progress);
+absl::Status ValidateFold(const Run& run, const std::string& title, const nn::Network& network,
+                          int side, const Examples& examples, Share share,
+                          std::vector<cv::Mat>& outlines, Progress& progress);
 
 // Whether any fold, or any network that starts from one, is to be trained.
 bool TrainsFolds(const Run& run);

@@ -90,13 +90,14 @@ absl::StatusOr<std::optional<TrainedTeacher>> TrainOutliner(const Run& run) {
   const int side = segmenter.fold().side();
   const auto validate = [&](const std::string& title, const Examples& examples, Share held_out) {
     std::vector<cv::Mat> outlines(examples.all.size());
-    ValidateFold(run, title, *network(1, side), side, examples, held_out, outlines, progress);
-    if (!run.recipe.has_point_network()) return;
-    ValidatePointNetwork(run, title, network(2, run.recipe.point_network().member().side()),
-                         examples, held_out, outlines, progress);
+    RETURN_IF_ERROR(
+        ValidateFold(run, title, *network(1, side), side, examples, held_out, outlines, progress));
+    if (!run.recipe.has_point_network()) return absl::OkStatus();
+    return ValidatePointNetwork(run, title, network(2, run.recipe.point_network().member().side()),
+                                examples, held_out, outlines, progress);
   };
-  validate(job.name, run.examples, share);
-  validate(job.name + kOnOtherSplits, run.unseen, kNoOne);
+  RETURN_IF_ERROR(validate(job.name, run.examples, share));
+  RETURN_IF_ERROR(validate(job.name + kOnOtherSplits, run.unseen, kNoOne));
   return teacher;
 }
 

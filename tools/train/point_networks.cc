@@ -1,7 +1,6 @@
 #include "tools/train/point_networks.h"
 
 #include <opencv2/core.hpp>
-#include <ranges>
 
 #include "common/base/parallel.h"
 #include "common/base/status.h"
@@ -41,29 +40,33 @@ Job PointJob(const Run& run, std::string name, const model::v1::Schedule& schedu
   return job;
 }
 
-void ValidatePointNetwork(const Run& run, const std::string& title,
-                          std::unique_ptr<nn::Network> network, const Examples& examples,
-                          Share share, const std::vector<cv::Mat>& outlines, Progress& progress) {
+absl::Status ValidatePointNetwork(const Run& run, const std::string& title,
+                                  std::unique_ptr<nn::Network> network, const Examples& examples,
+                                  Share share, const std::vector<cv::Mat>& outlines,
+                                  Progress& progress) {
   Networks members;
   members.push_back(std::move(network));
   const PointNetwork point_network{members, LensOf(run)};
-  Random random(run.seed, "clicks");
   Validation clicked;
   Validation redrawn;
-  for (const auto& [example, outline] : std::views::zip(examples.all, outlines)) {
-    if (!share.HoldsOut(example) || example.model_labelled) continue;
+  RETURN_IF_ERROR(ParallelFor(static_cast<int>(examples.all.size()), run.threads, [&](int i) {
+    const Example& example = examples.all[i];
+    if (!share.HoldsOut(example) || example.model_labelled) return absl::OkStatus();
+    Random random(run.seed, "clicks", i);
     const cv::Mat& grey = example.scan.grey;
     const ScanArea area{{{}, grey.size()}};
     const Click click = ChooseClick(example.scan.mask, area.box, random);
     std::vector<Region> lesions = LookAtPoint(point_network, grey, area, click.point);
     clicked.Add(example, click.meant, PaintRegions(lesions, grey.size()));
 
-    lesions = LookAgain(point_network, grey, area, FindRegions(outline),
+    lesions = LookAgain(point_network, grey, area, FindRegions(outlines[i]),
                         run.recipe.segmenter().min_lesion_share());
     redrawn.Add(example, example.scan.mask, PaintRegions(lesions, grey.size()));
-  }
+    return absl::OkStatus();
+  }));
   clicked.Print(title + ", from a click", progress);
   redrawn.Print(title + ", second look", progress);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<TrainedPointNetworks> TrainPointNetworks(
@@ -97,10 +100,9 @@ absl::StatusOr<TrainedPointNetworks> TrainPointNetworks(
     if (alike) job.start = &start;
     if (!inherited.empty()) job.start = &inherited[share.index];
     ASSIGN_OR_RETURN(trained.weights[share.index], Train(run, job, progress));
-    ValidatePointNetwork(run, job.name + (bank && share.index > 0 ? kSeenByTeacher : ""),
-                         nn::MakeTorchNetwork(job.graph, trained.weights[share.index]),
-                         run.examples, share, folds.outlines, progress);
-    return absl::OkStatus();
+    return ValidatePointNetwork(run, job.name + (bank && share.index > 0 ? kSeenByTeacher : ""),
+                                nn::MakeTorchNetwork(job.graph, trained.weights[share.index]),
+                                run.examples, share, folds.outlines, progress);
   }));
   return trained;
 }

@@ -18,9 +18,10 @@ Job PointJob(const Run& run, std::string name, const model::v1::Schedule& schedu
 
 // Reports how a network does on the examples that `share` holds out: from a click, and in a second
 // look at their `outlines`.
-void ValidatePointNetwork(const Run& run, const std::string& title,
-                          std::unique_ptr<nn::Network> network, const Examples& examples,
-                          Share share, const std::vector<cv::Mat>& outlines, Progress& progress);
+absl::Status ValidatePointNetwork(const Run& run, const std::string& title,
+                                  std::unique_ptr<nn::Network> network, const Examples& examples,
+                                  Share share, const std::vector<cv::Mat>& outlines,
+                                  Progress& progress);
 
 // Network i starts from fold i, and holds out the same patients.
 absl::StatusOr<TrainedPointNetworks> TrainPointNetworks(

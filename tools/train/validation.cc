@@ -9,10 +9,12 @@ namespace sonofold {
 
 void Validation::Add(const Example& example, const cv::Mat& truth, const cv::Mat& outline) {
   if (example.model_labelled) return;
-  all_.push_back({.label = example.label,
-                  .dice = Dice(truth, outline),
-                  .lesions = cv::hasNonZero(outline) ? 1 : 0});
-  by_source_[example.source].push_back(all_.back());
+  const CaseResult result{.label = example.label,
+                          .dice = Dice(truth, outline),
+                          .lesions = cv::hasNonZero(outline) ? 1 : 0};
+  const absl::MutexLock lock(adding_);
+  all_.push_back(result);
+  by_source_[example.source].push_back(result);
 }
 
 void Validation::Print(const std::string& title, Progress& progress) const {

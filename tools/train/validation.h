@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/synchronization/mutex.h"
 #include "common/base/progress.h"
 #include "tools/dataset/summary.h"
 #include "tools/train/examples.h"
@@ -17,7 +18,7 @@ inline constexpr const char* kOnOtherSplits = ", on the other splits";
 // How well held-out examples were outlined.
 class Validation {
  public:
-  // A model-labelled example does not count.
+  // A model-labelled example does not count. Threads may add at once, but not while any reads.
   void Add(const Example& example, const cv::Mat& truth, const cv::Mat& outline);
 
   // Over the examples with a lesion.
@@ -27,6 +28,7 @@ class Validation {
   void Print(const std::string& title, Progress& progress) const;
 
  private:
+  absl::Mutex adding_;
   std::vector<CaseResult> all_;
   std::map<std::string, std::vector<CaseResult>> by_source_;
 };
