@@ -15,8 +15,10 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 # gRPC's release build links only with code that is compiled with NDEBUG too.
 add_compile_definitions(NDEBUG)
+add_compile_definitions(ABSL_DEFINE_UNQUALIFIED_STATUS_MACROS)
 add_compile_options(-O2 -fno-semantic-interposition -Wall -Wextra -Werror
-                    -Wno-missing-field-initializers)
+                    -Wno-missing-field-initializers
+                    -Wno-dangling-else)  # GCC sees one in Abseil's RETURN_IF_ERROR.
 add_link_options(LINKER:--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})
 
@@ -24,20 +26,13 @@ option(SONOFOLD_FUZZ "Build for ./run fuzz, with Clang" OFF)
 if(SONOFOLD_FUZZ)
   add_compile_options(-O1 -g1 -w -fsanitize=address,fuzzer-no-link)
   add_link_options(-fsanitize=address)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
 endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
-# The programs look for these beside bin/.
-set(shipped_folders models recipes services/web/page)
-file(GLOB dictionaries ${CMAKE_PREFIX_PATH}/share/dcmtk-*/dicom.dic
-                       ${CMAKE_PREFIX_PATH}/share/dcmtk-*/private.dic)
-foreach(path ${shipped_folders} ${dictionaries} ${FFMPEG})
-  cmake_path(ABSOLUTE_PATH path)
-  cmake_path(GET path FILENAME name)
-  file(CREATE_LINK ${path} ${PROJECT_BINARY_DIR}/${name} SYMBOLIC)
-endforeach()
+include(cmake/shipped.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(common)

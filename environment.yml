@@ -6,7 +6,6 @@ dependencies:
   - gxx=16
   - cmake=4.4
   - ninja=1.13
-  - ccache=4.14
   - pkg-config=0.29
   - libtorch=2.14.*=cpu_mkl*
   - libopencv=5.0
@@ -32,6 +31,16 @@ dependencies:
   # OpenCV 5.0 is not built for libjxl 0.12 or FFmpeg 9 yet.
   - libjxl=0.11
   - ffmpeg=8.1
+  # This gives 5.5.2: later builds do not solve with the rest.
+  - tesseract=5.5
+  - pango=1.58
+  - cairo=1.18
+  # Pango's pkg-config files name these two.
+  - expat=2.8
+  - glib=2.90
+  - font-ttf-dejavu=2.37
+  - font-ttf-noto=20201206
+  - font-ttf-noto-cjk=2.004
   - nlohmann_json=3.12
   - cli11=2.7
   - gtest=1.18

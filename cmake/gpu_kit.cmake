@@ -1,11 +1,13 @@
-# `./run gpu-kit`: the trainer and the folds' benchmark with all their libraries but LibTorch, and
-# the source of the one library that uses it.
+# `./run gpu-kit`: the trainer, the services and the benchmarks with all their libraries but
+# LibTorch, and the source of the one library that uses it.
 
 set(kit COMPONENT gpu-kit EXCLUDE_FROM_ALL)
-set(kit_programs sonofold-bench-folds sonofold-train)
+set(torch_programs sonofold-bench-folds sonofold-train)
+set(kit_programs ${torch_programs} sonofold sonofold-aggregator sonofold-classifier sonofold-fold
+                 sonofold-gateway sonofold-preprocess)
 set_target_properties(${kit_programs} PROPERTIES
                       INSTALL_RPATH "$ORIGIN/../lib;${CMAKE_PREFIX_PATH}/lib")
-foreach(program ${kit_programs})
+foreach(program ${torch_programs})
   # First, so that a wheel's LibTorch calls the MKL within it, and not the one that OpenCV loads.
   target_link_options(${program} PRIVATE
                       LINKER:--push-state,--no-as-needed,$<TARGET_FILE:sonofold_torch>,--pop-state)

@@ -1,19 +1,13 @@
 find_package(GTest 1.18 CONFIG REQUIRED)
-add_compile_options(-O0)  # Tests take far longer to compile than to run.
 
 # sonofold_test(NAME SOURCES file... DEPS target...)
 function(sonofold_test name)
-  sonofold_program(${name} ${ARGN} GTest::gmock_main)
+  sonofold_program(${name} PLAIN ${ARGN} GTest::gmock_main)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
-sonofold_test(unit_tests
-  SOURCES unit/base_test.cc unit/call_batcher_test.cc
-          unit/bundle_test.cc unit/codec_test.cc unit/depthwise_test.cc
-          unit/engine_test.cc unit/gateway_test.cc unit/graph_test.cc unit/imaging_test.cc
-          unit/leak_test.cc unit/lesion_test.cc unit/manifest_test.cc unit/report_test.cc unit/scores_test.cc
-          unit/serving_test.cc unit/teacher_test.cc unit/training_test.cc
-  DEPS cli torch train)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cc)
+sonofold_test(unit_tests SOURCES ${unit_sources} DEPS cli internal_grpc torch train)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 
 sonofold_test(end_to_end_tests
@@ -28,7 +22,7 @@ foreach(suite Accuracy Cli Cluster Demo Programs Serve Train)
 endforeach()
 set_tests_properties(end_to_end_Accuracy PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 
-foreach(suite input awkward scope views clips results patients pacs guide live failures limits
+foreach(suite input awkward scope views clips results patients exam labels pacs guide live failures limits
               security monitoring page helm install export released)
   add_test(NAME outside_${suite}
            COMMAND ${PROJECT_SOURCE_DIR}/.env-checks/bin/pytest -q -rs -p no:cacheprovider

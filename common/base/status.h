@@ -1,4 +1,4 @@
-// Early returns for absl::Status, and the barrier between library exceptions and statuses.
+// Making statuses, and the barrier between library exceptions and statuses.
 
 #pragma once
 
@@ -7,25 +7,10 @@
 #include <string_view>
 #include <utility>
 
-#include "absl/status/status.h"
+// For RETURN_IF_ERROR(status) and ASSIGN_OR_RETURN(const std::string text, ReadFile(path)).
+#include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-
-#define RETURN_IF_ERROR(expression)                                         \
-  do {                                                                      \
-    if (absl::Status failure = (expression); !failure.ok()) return failure; \
-  } while (false)
-
-// ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-#define ASSIGN_OR_RETURN(target, ...) \
-  SONOFOLD_ASSIGN(SONOFOLD_JOIN(result_, __LINE__), target, __VA_ARGS__)
-
-#define SONOFOLD_JOIN(a, b) SONOFOLD_JOIN_EXPANDED(a, b)
-#define SONOFOLD_JOIN_EXPANDED(a, b) a##b
-#define SONOFOLD_ASSIGN(result, target, ...)           \
-  auto result = (__VA_ARGS__);                         \
-  if (!result.ok()) return std::move(result).status(); \
-  target = *std::move(result)
 
 namespace sonofold {
 

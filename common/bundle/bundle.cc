@@ -118,6 +118,9 @@ absl::StatusOr<Bundle> Bundle::Open(const fs::path& folder, const fs::path& cali
                    ". Run sonofold calibrate again, or give that bundle as --bundle");
   }
   bundle.thresholds_ = {site.high_sensitivity().threshold(), site.high_specificity().threshold()};
+  if (site.has_bands()) {
+    bundle.bands_ = {site.bands().from_4a(), site.bands().from_4b(), site.bands().from_4c()};
+  }
   bundle.calibration_name_ = site.name();
   return bundle;
 }

@@ -29,7 +29,7 @@ struct BundleWeights {
 class Bundle {
  public:
   // Reads and checks the manifest. Weights are read only by those who run them. A site's
-  // `calibration`, which must be for this bundle, replaces its thresholds.
+  // `calibration`, which must be for this bundle, replaces its thresholds and bands.
   static absl::StatusOr<Bundle> Open(const std::filesystem::path& folder,
                                      const std::filesystem::path& calibration = {});
 
@@ -55,6 +55,7 @@ class Bundle {
   int look_side() const { return point_network().members().graph().input_side(); }
 
   const Thresholds& thresholds() const { return thresholds_; }
+  Bands bands() const { return FitBands(bands_, thresholds_); }
   const std::string& calibration_name() const { return calibration_name_; }
 
   // FAILED_PRECONDITION unless `digest` is this bundle's: no answer may mix two bundles.
@@ -76,6 +77,7 @@ class Bundle {
   std::string digest_;
   model::v1::Manifest manifest_;
   Thresholds thresholds_;
+  Bands bands_ = kBandChances;
   std::string calibration_name_;
 };
 

@@ -2,7 +2,7 @@
 
 namespace sonofold {
 
-// How a classifier wants its lesions cut out. common/lesion/crop.h says what comes of it.
+// How a classifier wants its lesions cut out. common/lesion/inference/crop.h says what comes of it.
 struct CropStyle {
   int side = 0;
   int channels = 2;

@@ -1,5 +1,8 @@
 #include "common/bundle/site_calibration.h"
 
+#include <algorithm>
+#include <array>
+
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/bundle/stored_json.h"
@@ -15,6 +18,11 @@ absl::StatusOr<model::v1::SiteCalibration> Parse(const std::string& json) {
   const double low = calibration.high_sensitivity().threshold();
   const double high = calibration.high_specificity().threshold();
   if (calibration.name().empty()) return Invalid("it has no name");
+  const model::v1::SiteBands& bands = calibration.bands();
+  if (!std::ranges::is_sorted(
+          std::array{0.0, bands.from_4a(), bands.from_4b(), bands.from_4c(), 1.0})) {
+    return Invalid("its bands must be from 0 to 1, and in order");
+  }
   if (low > 0 && low <= high && high <= 1) return calibration;
   return Invalid("its thresholds must be above 0, at most 1, and in order");
 }

@@ -13,6 +13,7 @@ struct Api {
   Endpoint<v1::ClassifyRequest, v1::ClassifyResponse> classify;
   StreamEndpoint<v1::SegmentStreamRequest, v1::SegmentStreamResponse> segment_stream;
   StreamEndpoint<v1::AnalyzeClipRequest, v1::AnalyzeClipResponse> analyze_clip;
+  StreamEndpoint<v1::AnalyzeExamRequest, v1::AnalyzeExamResponse> analyze_exam;
   Endpoint<v1::GetModelInfoRequest, v1::GetModelInfoResponse> get_model_info;
 };
 

@@ -24,6 +24,15 @@ struct DicomKinds {
     wanted.set_segmentation(!no_segmentation);
     return wanted;
   }
+
+  v1::ExamExtras exam_extras() const {
+    v1::ExamExtras wanted;
+    wanted.set_dicom_pdf(true);
+    wanted.set_secondary_capture(!no_capture);
+    wanted.set_structured_report(!no_report);
+    wanted.set_segmentation(!no_segmentation);
+    return wanted;
+  }
 };
 
 }  // namespace sonofold

@@ -49,7 +49,8 @@ StreamEndpoint<Request, Response> Conversation(const Remote& gateway,
 
 Api ApiOf(const Remote& gateway) {
   Api api{.segment_stream = Conversation(gateway, &v1::Sonofold::Stub::SegmentStream),
-          .analyze_clip = Conversation(gateway, &v1::Sonofold::Stub::AnalyzeClip)};
+          .analyze_clip = Conversation(gateway, &v1::Sonofold::Stub::AnalyzeClip),
+          .analyze_exam = Conversation(gateway, &v1::Sonofold::Stub::AnalyzeExam)};
   Connect(api.segment, gateway);
   Connect(api.classify, gateway);
   Connect(api.get_model_info, gateway);

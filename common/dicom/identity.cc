@@ -11,8 +11,8 @@ namespace sonofold::dicom {
 namespace {
 
 // Scanners and archives vary a name's case and its trailing separators.
-std::string Plain(const Header& header, const DcmTagKey& tag) {
-  std::string text = absl::AsciiStrToUpper(Utf8(*header.attributes, tag));
+std::string Plain(const std::string& written) {
+  std::string text = absl::AsciiStrToUpper(written);
   text.erase(text.find_last_not_of("^= ") + 1);
   return text;
 }
@@ -32,16 +32,23 @@ std::string SideOf(const Header& header) {
   return "";
 }
 
-absl::Status CheckSamePatient(const Header& first, const Header& second) {
-  const auto differ = [&](const DcmTagKey& tag) { return Plain(first, tag) != Plain(second, tag); };
-  const auto contradict = [&](const DcmTagKey& tag) {
-    return !Plain(first, tag).empty() && !Plain(second, tag).empty() && differ(tag);
+Identity IdentityOf(const Header& header) {
+  const auto text = [&](const DcmTagKey& tag) { return ValidUtf8(*header.attributes, tag); };
+  return {text(DCM_PatientID), text(DCM_IssuerOfPatientID), text(DCM_PatientName),
+          text(DCM_PatientBirthDate), text(DCM_StudyInstanceUID)};
+}
+
+absl::Status CheckSamePatient(const Identity& first, const Identity& second) {
+  const auto contradict = [&](std::string Identity::* field) {
+    const std::string one = Plain(first.*field);
+    const std::string other = Plain(second.*field);
+    return !one.empty() && !other.empty() && one != other;
   };
-  if (differ(DCM_PatientID) || contradict(DCM_IssuerOfPatientID) || contradict(DCM_PatientName) ||
-      contradict(DCM_PatientBirthDate)) {
+  if (Plain(first.patient_id) != Plain(second.patient_id) || contradict(&Identity::issuer) ||
+      contradict(&Identity::name) || contradict(&Identity::birth_date)) {
     return Invalid("the two files are of different patients");
   }
-  if (IsPlaceholder(Plain(first, DCM_PatientID)) && differ(DCM_StudyInstanceUID)) {
+  if (IsPlaceholder(first.patient_id) && first.study_uid != second.study_uid) {
     return Invalid(
         "the two files are of different studies, and no ID shows that they are of one patient");
   }
@@ -49,11 +56,15 @@ absl::Status CheckSamePatient(const Header& first, const Header& second) {
 }
 
 absl::Status CheckSameBreast(const Header& first, const Header& second) {
-  RETURN_IF_ERROR(CheckSamePatient(first, second));
+  RETURN_IF_ERROR(CheckSamePatient(IdentityOf(first), IdentityOf(second)));
   if (SideOf(first).empty() || SideOf(second).empty() || SideOf(first) == SideOf(second)) {
     return absl::OkStatus();
   }
   return Invalid("one file is of the left breast, and the other of the right");
+}
+
+bool IsSameStudy(const Identity& first, const Identity& second) {
+  return first.study_uid == second.study_uid && CheckSamePatient(first, second).ok();
 }
 
 std::string InstanceUid(const Header& header) {

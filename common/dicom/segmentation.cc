@@ -31,7 +31,7 @@ absl::Status CheckSource(const Header& segmentation, const Header* image) {
   const auto sources = SourceFrames(*segmentation.attributes);
   if (sources.size() > 1) return Invalid("the segmentation is of several images or frames");
   if (image == nullptr) return absl::OkStatus();
-  RETURN_IF_ERROR(CheckSamePatient(segmentation, *image));
+  RETURN_IF_ERROR(CheckSamePatient(IdentityOf(segmentation), IdentityOf(*image)));
   if (sources.empty() || sources.begin()->first == InstanceUid(*image)) return absl::OkStatus();
   return Invalid("the segmentation is of another image");
 }

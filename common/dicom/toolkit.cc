@@ -4,6 +4,7 @@
 #include <dcmtk/dcmdata/dcspchrs.h>
 #include <dcmtk/dcmjpls/djdecode.h>
 #include <dcmtk/oflog/oflog.h>
+#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <cmath>
@@ -57,6 +58,11 @@ std::string Utf8(DcmItem& attributes, const DcmTagKey& tag) {
   const bool known = converter.selectCharacterSet(attributes).good() &&
                      converter.convertString(stored, converted, delimiters).good();
   return (known ? converted : stored).c_str();
+}
+
+std::string ValidUtf8(DcmItem& attributes, const DcmTagKey& tag) {
+  std::string text;
+  return icu::UnicodeString::fromUTF8(Utf8(attributes, tag)).toUTF8String(text);
 }
 
 std::optional<double> Number(DcmItem& item, const DcmTagKey& tag, int index) {

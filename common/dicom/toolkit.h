@@ -27,6 +27,9 @@ std::string Text(DcmItem& item, const DcmTagKey& tag, int index = 0);
 // A whole attribute as UTF-8, from the character set that `attributes` names.
 std::string Utf8(DcmItem& attributes, const DcmTagKey& tag);
 
+// The same with U+FFFD for what is not in that set, as a message needs.
+std::string ValidUtf8(DcmItem& attributes, const DcmTagKey& tag);
+
 // Value `index` as a finite number, whichever VR holds it.
 std::optional<double> Number(DcmItem& item, const DcmTagKey& tag, int index = 0);
 

@@ -138,7 +138,7 @@ std::string EncodePng(const cv::Mat& image) {
 
 std::string EncodePreview(const cv::Mat& image) {
   std::vector<unsigned char> jpeg;
-  cv::imencode(".jpg", Resample(image, ShrinkToFit(image.size(), 640)), jpeg,
+  cv::imencode(".jpg", Resample(image, ShrinkToFit(image.size(), kMaxPreviewSide)), jpeg,
                {cv::IMWRITE_JPEG_QUALITY, 85});
   return {jpeg.begin(), jpeg.end()};
 }

@@ -30,7 +30,8 @@ cv::Mat ToGrey(const cv::Mat& image);
 
 std::string EncodePng(const cv::Mat& image);
 
-// A small JPEG to look at: shrunk to 640 pixels if a side is longer.
+// A small JPEG to look at: shrunk to kMaxPreviewSide if a side is longer.
 std::string EncodePreview(const cv::Mat& image);
+inline constexpr int kMaxPreviewSide = 640;
 
 }  // namespace sonofold

@@ -1,9 +1,7 @@
 #include "common/nn/engines.h"
 
-#include <dlfcn.h>
-
 #include "absl/log/log.h"
-#include "common/base/files.h"
+#include "common/base/plug_in.h"
 #include "common/base/status.h"
 #include "common/nn/int8/int8_network.h"
 
@@ -33,12 +31,8 @@ void AddDeviceFlag(CommandLine& command, std::string& device) {
 absl::StatusOr<Engine> FindEngine(const std::string& name, const std::string& device) {
   const bool gpu = device == "cuda";
   if (name != "torch" && !gpu) return &MakeTunedNetwork;
-  void* library = dlopen(ShippedPath("lib/libsonofold_torch.so").c_str(), RTLD_LAZY);
-  void* entry = library == nullptr ? nullptr : dlsym(library, "SonofoldTorchEngine");
-  if (entry == nullptr) {
-    return absl::FailedPreconditionError(absl::StrCat("cannot load LibTorch: ", dlerror()));
-  }
-  if (const Engine engine = reinterpret_cast<Engine (*)(bool)>(entry)(gpu)) return engine;
+  ASSIGN_OR_RETURN(auto* const engine_of, LoadPlugIn<Engine(bool)>("torch", "SonofoldTorchEngine"));
+  if (const Engine engine = engine_of(gpu)) return engine;
   return absl::FailedPreconditionError("--device cuda: no GPU, or a LibTorch built without CUDA");
 }
 

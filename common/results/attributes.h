@@ -5,17 +5,9 @@
 #include <string>
 
 #include "common/dicom/toolkit.h"
+#include "common/exam/codes.h"
 
 namespace sonofold::results {
-
-struct Code {
-  const char* value;
-  const char* scheme;
-  const char* meaning;
-};
-
-inline constexpr Code kMass = {"4147007", "SCT", "Mass"};
-inline constexpr Code kBreast = {"76752008", "SCT", "Breast"};
 
 // Each value is text, whatever the attribute's VR.
 inline void Put(DcmItem& item, std::initializer_list<std::pair<DcmTagKey, std::string>> values) {
@@ -35,6 +27,7 @@ inline DcmItem& AddCode(DcmItem& parent, const DcmTagKey& sequence, const Code& 
   Put(item, {{DCM_CodeValue, code.value},
              {DCM_CodingSchemeDesignator, code.scheme},
              {DCM_CodeMeaning, code.meaning}});
+  if (code.scheme == "BI") Put(item, {{DCM_CodingSchemeVersion, "4.0"}});
   return item;
 }
 

@@ -1,4 +1,4 @@
-// What is particular to each kind of result object. Origin::Identify adds what they share.
+// What is particular to each kind of result object. MakeObject adds what they share.
 
 #pragma once
 

@@ -1,10 +1,12 @@
-// An answer as DICOM objects, which a PACS files in the source's study.
+// An answer on one image as DICOM objects, which a PACS files in the source's study.
 
 #pragma once
 
 #include <map>
 #include <opencv2/core/mat.hpp>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "sonofold/v1/sonofold.pb.h"
@@ -14,14 +16,30 @@ namespace sonofold {
 // Pictures from DrawOverlay, by frame number.
 using Overlays = std::map<int, cv::Mat>;
 
-// The kinds that `wanted` names, with a secondary capture for each overlay. `source` is the image's
-// file up to its pixels. There are none if it lacks the UIDs to refer to it by.
+using DicomObjects = google::protobuf::RepeatedPtrField<v1::DicomObject>;
+
+// A lesion's finding in an examination.
+struct FindingName {
+  std::string label;
+  std::string tracking_uid;
+  std::string category;  // In words.
+  v1::Laterality side = v1::LATERALITY_UNSPECIFIED;
+};
+
+struct ImageAnswer {
+  std::string_view source;  // The image's file up to its pixels.
+  const v1::ClassifyResponse& reply;
+  const google::protobuf::RepeatedPtrField<v1::TrackedOutline>& outlines;  // Of a clip.
+  std::vector<FindingName> findings;  // One for each lesion, or none.
+  std::string reader;                 // If one has signed it.
+};
+
+// The kinds that `wanted` names, with a secondary capture for each overlay. There are none if the
+// source lacks the UIDs to refer to it by.
 //
-// UIDs are derived, not drawn: a series' from the study and the kind, and an object's also from the
-// source and the findings. So a study has one series of each kind, and an answer that is made twice
+// UIDs are derived from the source and the findings, and not drawn. So an answer that is made twice
 // is filed once.
-absl::StatusOr<google::protobuf::RepeatedPtrField<v1::DicomObject>> MakeDicomResults(
-    std::string_view source, const v1::ClassifyResponse& reply, const Overlays& overlays,
-    const v1::Extras& wanted);
+absl::StatusOr<DicomObjects> MakeDicomResults(const ImageAnswer& answer, const Overlays& overlays,
+                                              const v1::Extras& wanted);
 
 }  // namespace sonofold

@@ -40,6 +40,7 @@ struct Call {
   std::stop_token cancellation;
   std::string traceparent;    // W3C's header, for the calls that this one makes.
   std::string authorization;  // Of a caller on whose behalf it is made.
+  std::string caller;         // The name under which the server let it in, if it asks for one.
   Admission* admission = nullptr;
   std::vector<Companion> companions;
 

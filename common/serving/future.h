@@ -104,6 +104,16 @@ Future<T> About(std::string_view subject, Future<T> future) {
   return promise.future();
 }
 
+// The result, be it a value or a failure, for a coroutine that is to go on either way.
+template <typename T>
+Future<absl::StatusOr<T>> Attempt(Future<T> future) {
+  const Promise<absl::StatusOr<T>> promise;
+  std::move(future).Then([=](absl::StatusOr<T> result) {
+    promise.Set(absl::StatusOr<absl::StatusOr<T>>(std::in_place, std::move(result)));
+  });
+  return promise.future();
+}
+
 // Every result, in order, once all have succeeded or failed.
 template <typename T>
 Future<std::vector<absl::StatusOr<T>>> All(std::vector<Future<T>> futures) {

@@ -43,37 +43,70 @@ class BodyMemory {
   size_t bytes_ = 0;
 };
 
+// Hands the body to `keep`. Of a form, `begin` first gets each part's file name.
+absl::Status Receive(const httplib::Request& request, const httplib::ContentReader& reader,
+                     BodyLimit limit, BodyMemory& memory,
+                     const std::function<void(const std::string&)>& begin,
+                     const std::function<void(std::string_view)>& keep) {
+  absl::Status too_long = absl::OutOfRangeError(
+      absl::StrCat("the body is over the limit of ", limit.bytes >> 20, " MiB"));
+  if (request.get_header_value_u64("Content-Length") > limit.bytes) return too_long;
+  absl::Status refusal;
+  size_t size = 0;
+  const absl::Time start = absl::Now();
+  const auto take = [&](const char* bytes, size_t count) {
+    if ((size += count) > limit.bytes) {
+      refusal = too_long;
+    } else if (!memory.Take(count * limit.copies)) {
+      refusal = absl::ResourceExhaustedError("the server is busy with other uploads; try again");
+    } else if (absl::Now() - start > kUploadGrace + absl::Seconds(size / kSlowestBytesASecond)) {
+      refusal = absl::DeadlineExceededError("the upload is too slow");
+    } else {
+      keep({bytes, count});
+    }
+    return refusal.ok();
+  };
+  const auto take_name = [&](const httplib::FormData& part) {
+    begin(part.filename);
+    return true;
+  };
+  const bool whole = begin ? reader(take_name, take) : reader(take);
+  RETURN_IF_ERROR(refusal);
+  return whole ? absl::OkStatus() : Invalid("the body broke off");
+}
+
 absl::StatusOr<std::string> ReadBody(const httplib::Request& request,
                                      const httplib::ContentReader* reader, BodyLimit limit,
                                      BodyMemory& memory) {
   if (reader == nullptr || request.is_multipart_form_data()) {
     return Invalid("send the file itself as the body of a POST, not a form");
   }
-  absl::Status too_long = absl::OutOfRangeError(
-      absl::StrCat("the body is over the limit of ", limit.bytes >> 20, " MiB"));
   const size_t declared = request.get_header_value_u64("Content-Length");
-  if (declared > limit.bytes) return too_long;
   std::string body;
-  body.reserve(declared == 0 ? limit.bytes
-                             : declared);  // Its pages cost nothing until they are filled.
-  absl::Status refusal;
-  const absl::Time start = absl::Now();
-  const bool whole = (*reader)([&](const char* bytes, size_t count) {
-    if (body.size() + count > limit.bytes) {
-      refusal = too_long;
-    } else if (!memory.Take(count * limit.copies)) {
-      refusal = absl::ResourceExhaustedError("the server is busy with other uploads; try again");
-    } else if (absl::Now() - start >
-               kUploadGrace + absl::Seconds(body.size() / kSlowestBytesASecond)) {
-      refusal = absl::DeadlineExceededError("the upload is too slow");
-    } else {
-      body.append(bytes, count);
-    }
-    return refusal.ok();
-  });
-  RETURN_IF_ERROR(refusal);
-  if (!whole) return Invalid("the body broke off");
+  // Its pages cost nothing until they are filled.
+  body.reserve(declared == 0 ? limit.bytes : std::min(declared, limit.bytes));
+  RETURN_IF_ERROR(Receive(request, *reader, limit, memory, nullptr,
+                          [&](std::string_view bytes) { body += bytes; }));
   return body;
+}
+
+absl::StatusOr<std::vector<std::pair<std::string, std::string>>> ReadFiles(
+    const httplib::Request& request, const httplib::ContentReader* reader, BodyLimit limit,
+    BodyMemory& memory) {
+  if (reader == nullptr || !request.is_multipart_form_data())
+    return Invalid("send a form in a POST");
+  std::vector<std::pair<std::string, std::string>> files;
+  RETURN_IF_ERROR(Receive(
+      request, *reader, limit, memory,
+      [&](const std::string& name) { files.emplace_back(name, ""); },
+      [&](std::string_view bytes) { files.back().second += bytes; }));
+  return files;
+}
+
+// Its scheme, host and port; and its path.
+std::pair<std::string, std::string> SplitUrl(const std::string& url) {
+  const size_t slash = std::min(url.find('/', url.find("://") + 3), url.size());
+  return {url.substr(0, slash), slash == url.size() ? "/" : url.substr(slash)};
 }
 
 void Dispatch(const HttpHandler& handler, const httplib::Request& request,
@@ -84,7 +117,8 @@ void Dispatch(const HttpHandler& handler, const httplib::Request& request,
        .path = request.path,
        .query = {request.params.begin(), request.params.end()},
        .header = [&](const std::string& name) { return request.get_header_value(name); },
-       .read_body = [&](BodyLimit limit) { return ReadBody(request, reader, limit, memory); }});
+       .read_body = [&](BodyLimit limit) { return ReadBody(request, reader, limit, memory); },
+       .read_files = [&](BodyLimit limit) { return ReadFiles(request, reader, limit, memory); }});
   response.status = answer.status;
   response.set_content(std::move(answer.body), answer.type);
 }
@@ -192,16 +226,35 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string&
   return listener;
 }
 
-absl::Status PostJson(const std::string& origin, const std::string& path, const std::string& json) {
-  return CatchExceptions([&] {
+absl::StatusOr<Address> AddressOfUrl(const std::string& url) {
+  const bool tls = url.starts_with("https://");
+  if ((!tls && !url.starts_with("http://")) || url.find_first_of("?#@ ") != std::string::npos) {
+    return Invalid("give it as https://HOST:PORT/PATH or http://HOST:PORT/PATH");
+  }
+  const std::string host = SplitUrl(url).first.substr(url.find("://") + 3);
+  const absl::StatusOr<Address> with_port = ParseAddress(host);
+  return with_port.ok() ? with_port : ParseAddress(host + (tls ? ":443" : ":80"));
+}
+
+absl::StatusOr<HttpResponse> Fetch(const HttpCall& call) {
+  RETURN_IF_ERROR(AddressOfUrl(call.url).status());
+  return CatchExceptions([&] -> absl::StatusOr<HttpResponse> {
+    const auto [origin, path] = SplitUrl(call.url);
     httplib::Client client(origin);
-    client.set_connection_timeout(2);
-    client.set_max_timeout(std::chrono::seconds(4));
-    const httplib::Result result = client.Post(path, json, "application/json");
+    if (!call.authority.empty()) client.set_ca_cert_path(call.authority);
+    client.set_connection_timeout(
+        absl::ToChronoMilliseconds(std::min(call.timeout / 2, absl::Seconds(10))));
+    client.set_read_timeout(absl::ToChronoMilliseconds(call.timeout));
+    client.set_max_timeout(absl::ToChronoMilliseconds(call.timeout));
+    client.set_payload_max_length(call.max_reply_bytes);
+    const httplib::Headers headers(call.headers.begin(), call.headers.end());
+    httplib::Result result =
+        call.type.empty()
+            ? client.Get(path, httplib::Params(call.query.begin(), call.query.end()), headers)
+            : client.Post(path, headers, call.body, call.type);
     if (!result) return absl::UnavailableError(httplib::to_string(result.error()));
-    return result->status / 100 == 2
-               ? absl::OkStatus()
-               : absl::UnavailableError(absl::StrCat("HTTP status ", result->status));
+    return HttpResponse{result->status, std::move(result->body),
+                        result->get_header_value("Content-Type")};
   });
 }
 

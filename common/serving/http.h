@@ -7,7 +7,9 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "absl/time/time.h"
 #include "common/serving/address.h"
 
 namespace sonofold {
@@ -24,6 +26,9 @@ struct HttpRequest {
   std::function<std::string(const std::string& name)> header;  // Empty if it is absent.
   // Nothing of the body is kept until this is called, once. A longer one is OUT_OF_RANGE.
   std::function<absl::StatusOr<std::string>(BodyLimit)> read_body;
+  // The same for the files of a form, each with its name.
+  std::function<absl::StatusOr<std::vector<std::pair<std::string, std::string>>>(BodyLimit)>
+      read_files;
 };
 
 struct HttpResponse {
@@ -53,7 +58,21 @@ class HttpServer {
   virtual std::string address() const = 0;
 };
 
-// `origin` is such as http://127.0.0.1:4318. Blocks for a few seconds at most.
-absl::Status PostJson(const std::string& origin, const std::string& path, const std::string& json);
+struct HttpCall {
+  std::string url;  // http://HOST:PORT/PATH or https://…, without a query.
+  std::multimap<std::string, std::string> query;
+  std::map<std::string, std::string> headers;
+  std::string type;  // Of the body. Without one it is a GET.
+  std::string body;
+  std::filesystem::path authority;  // PEM. If empty, the host's own authorities.
+  absl::Duration timeout = absl::Seconds(4);
+  size_t max_reply_bytes = 1 << 20;
+};
+
+// Fails unless it is such a URL. Gives its host and port.
+absl::StatusOr<Address> AddressOfUrl(const std::string& url);
+
+// Any answer, whatever its status, or UNAVAILABLE. It follows no redirection. Blocks.
+absl::StatusOr<HttpResponse> Fetch(const HttpCall& call);
 
 }  // namespace sonofold

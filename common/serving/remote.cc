@@ -10,7 +10,6 @@
 #include "absl/log/log.h"
 #include "absl/strings/str_join.h"
 #include "common/serving/replica_set.h"
-#include "common/serving/timer.h"
 #include "common/serving/tokens.h"
 
 namespace sonofold {
@@ -96,11 +95,13 @@ class Remote::Exchange : public std::enable_shared_from_this<Exchange> {
  private:
   struct Attempt {
     std::shared_ptr<Replica> replica;
-    absl::Time start = absl::Now();
+    absl::Time start;
     grpc::ClientContext context;
     grpc::ByteBuffer response;
     Timer hedge;
   };
+
+  Clock& clock() const { return *shared_->options.clock; }
 
   bool TryAnother() {
     Attempt* attempt = nullptr;
@@ -109,14 +110,14 @@ class Remote::Exchange : public std::enable_shared_from_this<Exchange> {
       std::shared_ptr<Replica> replica =
           over_ || tried_.size() == kMaxAttempts ? nullptr : shared_->replicas->Pick(tried_);
       if (replica == nullptr) return false;
-      attempt = &attempts_.emplace_back(tried_.emplace_back(std::move(replica)));
+      attempt = &attempts_.emplace_back(tried_.emplace_back(std::move(replica)), clock().Now());
       ++in_flight_;
     }
     ++attempt->replica->calls;
     Describe(call_, attempt->context);
     if (call_.cancellation.stop_requested()) attempt->context.TryCancel();
     if (shared_->options.metrics != nullptr && shared_->replicas->size() > 1) {
-      attempt->hedge = After(shared_->HedgeDelay(method_), [weak = weak_from_this()] {
+      attempt->hedge = clock().After(shared_->HedgeDelay(method_), [weak = weak_from_this()] {
         if (const auto self = weak.lock()) self->Hedge();
       });
     }
@@ -156,11 +157,12 @@ class Remote::Exchange : public std::enable_shared_from_this<Exchange> {
       outcome = outcome_;
       over_ = true;
       for (const Attempt& overtaken : attempts_) {
-        if (overtaken.start < attempt.start) overtaken.replica->shunned_until = until;
+        if (&overtaken == &attempt) break;
+        overtaken.replica->shunned_until = until;
       }
     }
     CancelAll();
-    if (status.ok()) shared_->RecordTime(method_, absl::Now() - attempt.start);
+    if (status.ok()) shared_->RecordTime(method_, clock().Now() - attempt.start);
     status.ok() ? done_(&attempt.response) : done_(outcome);
   }
 

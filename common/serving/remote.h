@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/serving/call.h"
+#include "common/serving/clock.h"
 #include "common/serving/metrics.h"
 #include "common/serving/security.h"
 #include "google/protobuf/message.h"
@@ -26,6 +27,7 @@ struct RemoteOptions {
   // For a service behind the gateway: slow calls to it are hedged, and counted with retries.
   Metrics* metrics = nullptr;
   std::string service;
+  Clock* clock = &Clock::Real();
 };
 
 // A service on the network. A call that fails for the replica's sake is tried on another, on three

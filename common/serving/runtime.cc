@@ -178,6 +178,7 @@ std::shared_ptr<Runtime::ActiveCall> Runtime::Begin(grpc::CallbackServerContext&
   context.AddTrailingMetadata(kRequestIdKey, call.request_id);
   record.status = [&] {
     ASSIGN_OR_RETURN(record.caller, Identify(context));
+    call.caller = record.caller;
     ASSIGN_OR_RETURN(active->memory, admission_.Reserve(request_bytes.value_or(0)));
     const std::string host = record.peer.substr(0, record.peer.rfind(':'));
     ASSIGN_OR_RETURN(

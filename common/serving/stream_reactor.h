@@ -9,8 +9,8 @@
 #include <stop_token>
 
 #include "absl/synchronization/mutex.h"
+#include "common/serving/clock.h"
 #include "common/serving/stream.h"
-#include "common/serving/timer.h"
 
 namespace sonofold {
 
@@ -97,7 +97,7 @@ class StreamReactor final : public grpc::ServerBidiReactor<Request, Response> {
   }
 
   void Watch(absl::Duration patience) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    alarm_ = After(patience, [weak = std::weak_ptr(self_), patience] {
+    alarm_ = Clock::Real().After(patience, [weak = std::weak_ptr(self_), patience] {
       const std::shared_ptr<StreamReactor> reactor = weak.lock();
       if (reactor == nullptr) return;
       const absl::MutexLock lock(reactor->mutex_);

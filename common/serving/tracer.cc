@@ -1,5 +1,7 @@
 #include "common/serving/tracer.h"
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "absl/log/log.h"
@@ -29,6 +31,26 @@ Json Attribute(const char* key, const std::string& value) {
   return {{"key", key}, {"value", {{"stringValue", value}}}};
 }
 
+// OTLP/HTTP has a client try again, after pauses that grow and vary, unless the collector has said
+// that the spans themselves are at fault.
+absl::Status Export(const HttpCall& call) {
+  constexpr int kMaxTries = 4;
+  absl::InsecureBitGen random;
+  absl::Duration pause = absl::Milliseconds(250);
+  for (int tries = 1;; ++tries, pause *= 2) {
+    const absl::StatusOr<HttpResponse> answer = Fetch(call);
+    if (answer.ok() && answer->status / 100 == 2) return absl::OkStatus();
+    const bool may_pass =
+        answer.ok() ? std::ranges::contains(std::array{429, 502, 503, 504}, answer->status)
+                    : absl::IsUnavailable(answer.status());
+    if (!may_pass || tries == kMaxTries) {
+      return answer.ok() ? absl::UnavailableError(absl::StrCat("HTTP status ", answer->status))
+                         : answer.status();
+    }
+    absl::SleepFor(pause * absl::Uniform(random, 0.7, 1.3));
+  }
+}
+
 }  // namespace
 
 Tracer::Tracer(const std::string& service, const std::string& endpoint, int percent)
@@ -37,11 +59,12 @@ Tracer::Tracer(const std::string& service, const std::string& endpoint, int perc
   const auto send = [origin = std::string(absl::StripSuffix(endpoint, "/")),
                      name = Attribute("service.name", service).dump()](
                         const std::vector<std::string>& spans, int64_t /*dropped*/) {
-    const absl::Status sent = PostJson(
-        origin, "/v1/traces",
-        absl::StrFormat(
-            R"({"resourceSpans":[{"resource":{"attributes":[%s]},"scopeSpans":[{"spans":[%s]}]}]})",
-            name, absl::StrJoin(spans, ",")));
+    const absl::Status sent = Export(
+        {.url = origin + "/v1/traces",
+         .type = "application/json",
+         .body = absl::StrFormat(
+             R"({"resourceSpans":[{"resource":{"attributes":[%s]},"scopeSpans":[{"spans":[%s]}]}]})",
+             name, absl::StrJoin(spans, ","))});
     if (!sent.ok()) LOG_EVERY_N_SEC(WARNING, 60) << "spans were dropped: " << sent.message();
   };
   spans_.emplace(send, absl::Seconds(1));

@@ -5,8 +5,10 @@
 
 #include "common/base/status.h"
 #include "common/imaging/codec.h"
-#include "common/lesion/layout.h"
-#include "common/lesion/vote.h"
+#include "common/lesion/geometry/vote.h"
+#include "common/lesion/messages/layout.h"
+#include "common/report/report.h"
+#include "common/results/exam_results.h"
 #include "services/aggregator/extras.h"
 
 namespace sonofold {
@@ -81,6 +83,21 @@ absl::StatusOr<pb::DrawResponse> Aggregator::Draw(const pb::DrawRequest& request
   RETURN_IF_ERROR(bundle_.CheckDigest(request.bundle_digest()));
   pb::DrawResponse response;
   ASSIGN_OR_RETURN(*response.mutable_reply(), WithExtras(request));
+  return response;
+}
+
+absl::StatusOr<pb::ReportResponse> Aggregator::Report(const pb::ReportRequest& request) const {
+  RETURN_IF_ERROR(bundle_.CheckDigest(request.bundle_digest()));
+  const v1::ExamExtras& wanted = request.extras();
+  pb::ReportResponse response;
+  exam::Exam& documents = *response.mutable_documents();
+  if (wanted.pdf() || wanted.dicom_pdf()) {
+    ASSIGN_OR_RETURN(*documents.mutable_pdf(), report::MakePdf(request.exam()));
+  }
+  if (wanted.fhir()) documents.set_fhir_json(report::MakeFhir(request.exam()));
+  ASSIGN_OR_RETURN(*documents.mutable_dicom_objects(),
+                   MakeExamResults(request.exam(), documents.pdf(), wanted));
+  if (!wanted.pdf()) documents.clear_pdf();
   return response;
 }
 

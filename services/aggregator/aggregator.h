@@ -15,6 +15,8 @@ class Aggregator {
   absl::StatusOr<internal::v1::SteadyResponse> Steady(
       const internal::v1::SteadyRequest& request) const;
   absl::StatusOr<internal::v1::DrawResponse> Draw(const internal::v1::DrawRequest& request) const;
+  absl::StatusOr<internal::v1::ReportResponse> Report(
+      const internal::v1::ReportRequest& request) const;
 
  private:
   const Bundle& bundle_;

@@ -4,12 +4,21 @@
 
 #include "common/base/status.h"
 #include "common/imaging/codec.h"
-#include "common/lesion/measure.h"
-#include "common/lesion/messages.h"
-#include "common/lesion/overlay.h"
+#include "common/lesion/drawing/overlay.h"
+#include "common/lesion/geometry/measure.h"
+#include "common/lesion/messages/messages.h"
 #include "common/results/results.h"
 
 namespace sonofold {
+namespace {
+
+absl::StatusOr<cv::Mat> ScanOf(const internal::v1::Pixels& pixels, cv::Size size) {
+  if (pixels.bgr().empty()) return ViewBytes(pixels.grey(), size);
+  ASSIGN_OR_RETURN(const cv::Mat samples, ViewBytes(pixels.bgr(), {3 * size.width, size.height}));
+  return samples.reshape(3);
+}
+
+}  // namespace
 
 absl::StatusOr<v1::ClassifyResponse> WithExtras(const internal::v1::DrawRequest& request) {
   const v1::Extras& extras = request.extras();
@@ -22,20 +31,23 @@ absl::StatusOr<v1::ClassifyResponse> WithExtras(const internal::v1::DrawRequest&
     *reply.mutable_mask() = EncodeMask(PaintRegions(regions, size));
   }
   Overlays overlays;
-  for (const auto& [frame, bytes] : request.greys()) {
-    ASSIGN_OR_RETURN(const cv::Mat grey, ViewBytes(bytes, size));
+  for (const auto& [frame, pixels] : request.frames()) {
+    ASSIGN_OR_RETURN(const cv::Mat scan, ScanOf(pixels, size));
     const bool shown = frame == reply.frame();
     if ((shown && extras.overlay()) ||
         (extras.secondary_capture() && !request.dicom_header().empty())) {
-      overlays[frame] = DrawOverlay(grey, reply, frame);
+      overlays[frame] = DrawOverlay(scan, reply, frame);
     }
     if (shown && extras.overlay())
       reply.mutable_pictures()->set_overlay_png(EncodePng(overlays[frame]));
-    if (shown && extras.scan()) reply.mutable_pictures()->set_scan_png(EncodePng(grey));
+    if (shown && extras.scan()) {
+      reply.mutable_pictures()->set_scan_png(EncodePng(extras.colour() ? scan : ToGrey(scan)));
+    }
   }
   if (!request.dicom_header().empty()) {
-    ASSIGN_OR_RETURN(*reply.mutable_dicom_objects(),
-                     MakeDicomResults(request.dicom_header(), reply, overlays, extras));
+    ASSIGN_OR_RETURN(
+        *reply.mutable_dicom_objects(),
+        MakeDicomResults({request.dicom_header(), reply, request.outlines()}, overlays, extras));
   }
   return reply;
 }

@@ -33,6 +33,13 @@ class Service final : public pb::Aggregator::CallbackService {
                            runtime_.workers().Bind(aggregator_, &Aggregator::Draw));
   }
 
+  grpc::ServerUnaryReactor* Report(grpc::CallbackServerContext* context,
+                                   const pb::ReportRequest* request,
+                                   pb::ReportResponse* response) override {
+    return runtime_.Answer(context, *request, response,
+                           runtime_.workers().Bind(aggregator_, &Aggregator::Report));
+  }
+
  private:
   Runtime& runtime_;
   const Aggregator& aggregator_;

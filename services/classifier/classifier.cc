@@ -2,7 +2,7 @@
 
 #include "common/base/status.h"
 #include "common/imaging/phantom.h"
-#include "common/lesion/layout.h"
+#include "common/lesion/messages/layout.h"
 #include "common/nn/engines.h"
 
 namespace sonofold {

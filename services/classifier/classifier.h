@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/bundle/bundle.h"
-#include "common/lesion/finish.h"
+#include "common/lesion/inference/finish.h"
 #include "sonofold/internal/v1/internal.pb.h"
 
 namespace sonofold {

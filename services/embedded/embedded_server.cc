@@ -44,6 +44,7 @@ class AllServices final : public EmbeddedServer {
                       .vote = workers.Bind(aggregator_, &Aggregator::Vote),
                       .steady = workers.Bind(aggregator_, &Aggregator::Steady),
                       .draw = workers.Bind(aggregator_, &Aggregator::Draw),
+                      .report = workers.Bind(aggregator_, &Aggregator::Report),
                       .finish = workers.Bind(*classifier_, &Classifier::Finish)};
     for (const auto& fold : folds_) backends.folds.push_back(workers.Bind(*fold, &Fold::Mark));
     gateway_ = std::make_unique<Gateway>(bundle_, std::move(backends), workers, runtime_.metrics());
@@ -55,11 +56,11 @@ class AllServices final : public EmbeddedServer {
 
   absl::StatusOr<std::string> Listen() override { return runtime_.Listen(*service_); }
 
-  absl::Status Serve() override {
+  absl::Status Serve(const web::Archive& archive) override {
     return runtime_.Serve(
         *service_, bundle_.digest(), [&] { return gateway_->WarmUp(); },
-        [](std::shared_ptr<grpc::Channel> self) {
-          return web::Site(ApiOf(Remote(std::move(self))));
+        [&](std::shared_ptr<grpc::Channel> self) {
+          return web::Site(ApiOf(Remote(std::move(self))), {.archive = archive});
         });
   }
 

@@ -6,6 +6,7 @@
 #include "absl/status/statusor.h"
 #include "common/client/api.h"
 #include "common/serving/server_options.h"
+#include "services/web/archive.h"
 
 namespace sonofold {
 
@@ -23,7 +24,7 @@ class EmbeddedServer {
   virtual absl::StatusOr<std::string> Listen() = 0;
 
   // Listens and warms up, then returns when it has drained after SIGTERM.
-  virtual absl::Status Serve() = 0;
+  virtual absl::Status Serve(const web::Archive& archive) = 0;
 };
 
 }  // namespace sonofold

@@ -2,8 +2,8 @@
 
 #include "absl/time/clock.h"
 #include "common/base/status.h"
-#include "common/lesion/inference.h"
-#include "common/lesion/messages.h"
+#include "common/lesion/inference/inference.h"
+#include "common/lesion/messages/messages.h"
 
 namespace sonofold {
 

@@ -8,32 +8,43 @@ namespace {
 
 namespace pb = internal::v1;
 
+using Folds = std::map<int, std::unique_ptr<Fold>>;
+
 class Service final : public pb::Fold::CallbackService {
  public:
-  Service(Runtime& runtime, const Fold& fold) : runtime_(runtime), fold_(fold) {}
+  Service(Runtime& runtime, const Folds& folds) : runtime_(runtime), folds_(folds) {}
 
   grpc::ServerUnaryReactor* Mark(grpc::CallbackServerContext* context,
                                  const pb::MarkRequest* request,
                                  pb::MarkResponse* response) override {
+    // Any fold refuses what is meant for another.
+    const auto fold =
+        folds_.contains(request->fold()) ? folds_.find(request->fold()) : folds_.begin();
     return runtime_.Answer(context, *request, response,
-                           runtime_.workers().Bind(fold_, &Fold::Mark));
+                           runtime_.workers().Bind(*fold->second, &Fold::Mark));
   }
 
  private:
   Runtime& runtime_;
-  const Fold& fold_;
+  const Folds& folds_;
 };
 
 absl::Status Serve(const ServerOptions& options, const absl::StatusOr<nn::Engine>& found,
-                   int index) {
-  if (index < 0) return Invalid("--fold is required");
+                   const std::vector<int>& indices) {
+  if (indices.empty()) return Invalid("--fold is required");
   Runtime runtime(options, pb::Fold::service_full_name());
   ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(options.process.bundle));
   ASSIGN_OR_RETURN(const nn::Engine engine, found);
-  ASSIGN_OR_RETURN(const auto fold, Fold::Load(bundle, index, engine, runtime.metrics(),
-                                               runtime.workers().Sharing()));
-  Service service(runtime, *fold);
-  return runtime.Serve(service, bundle.digest(), [&] { return fold->WarmUp(); });
+  Folds folds;
+  for (const int index : indices) {
+    ASSIGN_OR_RETURN(folds[index], Fold::Load(bundle, index, engine, runtime.metrics(),
+                                              runtime.workers().Sharing()));
+  }
+  Service service(runtime, folds);
+  return runtime.Serve(service, bundle.digest(), [&] -> absl::Status {
+    for (const auto& [index, fold] : folds) RETURN_IF_ERROR(fold->WarmUp());
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace
@@ -41,8 +52,8 @@ absl::Status Serve(const ServerOptions& options, const absl::StatusOr<nn::Engine
 
 int main(int argc, char** argv) {
   sonofold::CommandLine command("sonofold-fold", "Runs one U-net for the gateway.");
-  int index = -1;
-  command.Setting("--fold", &index, "Which fold, from 0; required");
+  std::vector<int> indices;
+  command.Setting("--fold", &indices, "Which fold, from 0, or several that share a GPU; required");
   std::string engine = sonofold::nn::kDefaultEngine;
   sonofold::nn::AddEngineFlag(command, engine);
   std::string device = "cpu";
@@ -51,6 +62,6 @@ int main(int argc, char** argv) {
   options.AddFlags(command);
   command.Examples("  sonofold-fold --fold 0 --listen 127.0.0.1:24010 --http 127.0.0.1:24110");
   command.OnRun(
-      [&] { return sonofold::Serve(options, sonofold::nn::FindEngine(engine, device), index); });
+      [&] { return sonofold::Serve(options, sonofold::nn::FindEngine(engine, device), indices); });
   return command.Main(argc, argv);
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/lesion/layout.h"
+#include "common/lesion/messages/layout.h"
 #include "services/gateway/fan_out.h"
 #include "services/gateway/findings.h"
 #include "services/gateway/stage_clock.h"
@@ -21,12 +21,7 @@ v1::ClassifyResponse EmptyReply(const Bundle& bundle, const Call& call,
   reply.set_operating_point(asked.operating_point);
   reply.set_threshold(asked.score_threshold);
   reply.set_frame(std::max(1, asked.image.frame()));
-  v1::Provenance& provenance = *reply.mutable_provenance();
-  provenance.set_request_id(call.request_id);
-  provenance.set_bundle_digest(bundle.digest());
-  provenance.set_notice(kNotice);
-  provenance.set_calibration(bundle.calibration_name());
-  provenance.set_method(asked.method);
+  (*reply.mutable_provenance() = ProvenanceOf(bundle, call)).set_method(asked.method);
   return reply;
 }
 
@@ -36,7 +31,11 @@ Future<pb::PreprocessResponse> Preprocess(const Services& services, const Call& 
   pb::PreprocessRequest request;
   request.set_bundle_digest(services.bundle.digest());
   *request.mutable_image() = std::move(asked.image);
-  request.set_want_preview(asked.clip_frame && asked.extras.scan());
+  request.set_want_preview(asked.want_preview);
+  request.set_colour_preview(asked.extras.colour());
+  request.set_want_bgr(asked.extras.overlay() || asked.extras.secondary_capture() ||
+                       (asked.extras.scan() && asked.extras.colour()));
+  request.set_want_places(asked.want_places);
   if (asked.clip_frame) request.set_clip_frame(std::move(*asked.clip_frame));
   if (asked.mask_image) *request.mutable_mask_image() = std::move(*asked.mask_image);
   request.set_want_pixels(asked.classify || asked.method != v1::METHOD_VOTE ||
@@ -91,7 +90,9 @@ Future<bool> Finish(const Services& services, const Call& call, const AnalysisRe
   pb::UnfinishedImage request;
   *request.mutable_layout() = analysis.image.layout();
   request.mutable_pixels()->Swap(analysis.image.mutable_pixels());
-  if (ShowsScan(asked.extras)) analysis.image.mutable_pixels()->set_grey(request.pixels().grey());
+  pb::Pixels& kept = *analysis.image.mutable_pixels();
+  kept.mutable_bgr()->swap(*request.mutable_pixels()->mutable_bgr());
+  if (ShowsScan(asked.extras) && kept.bgr().empty()) kept.set_grey(request.pixels().grey());
   request.set_method(asked.method);
   *request.mutable_votes() = analysis.vote.views();
   if (asked.point) *request.mutable_point() = *asked.point;
@@ -113,6 +114,15 @@ void Count(const v1::ClassifyResponse& reply, Metrics& metrics) {
 }
 
 }  // namespace
+
+v1::Provenance ProvenanceOf(const Bundle& bundle, const Call& call) {
+  v1::Provenance provenance;
+  provenance.set_request_id(call.request_id);
+  provenance.set_bundle_digest(bundle.digest());
+  provenance.set_notice(kNotice);
+  provenance.set_calibration(bundle.calibration_name());
+  return provenance;
+}
 
 Future<Analysis> Analyze(const Services& services, Call call, AnalysisRequest asked) {
   Analysis analysis{.reply = EmptyReply(services.bundle, call, asked)};

@@ -15,6 +15,9 @@ struct Analysis {
   Lease memory;  // For the image's pixels.
 };
 
+// What every answer to that call says of itself.
+v1::Provenance ProvenanceOf(const Bundle& bundle, const Call& call);
+
 // Decodes, outlines, measures and, if it is asked to, scores. `services` must outlive it.
 Future<Analysis> Analyze(const Services& services, Call call, AnalysisRequest asked);
 

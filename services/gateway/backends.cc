@@ -5,7 +5,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "common/lesion/vote.h"
+#include "common/lesion/geometry/vote.h"
 #include "common/serving/remote.h"
 
 namespace sonofold {
@@ -53,6 +53,7 @@ absl::StatusOr<Backends> ConnectBackends(const BackendOptions& options, const Bu
   ConnectService(backends.vote, "aggregator", aggregator);
   ConnectService(backends.steady, "aggregator", aggregator);
   ConnectService(backends.draw, "aggregator", aggregator);
+  ConnectService(backends.report, "aggregator", aggregator);
   ASSIGN_OR_RETURN(const Remote classifier, open("classifier", options.classifier));
   ConnectService(backends.finish, "classifier", classifier);
   backends.classifier_replicas = [classifier] { return classifier.size(); };

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "common/bundle/bundle.h"
 #include "common/serving/call.h"
+#include "common/serving/clock.h"
 #include "common/serving/metrics.h"
 #include "common/serving/security.h"
 #include "sonofold/internal/v1/internal.pb.h"
@@ -21,6 +22,7 @@ struct Backends {
   Endpoint<internal::v1::VoteRequest, internal::v1::VoteResponse> vote;
   Endpoint<internal::v1::SteadyRequest, internal::v1::SteadyResponse> steady;
   Endpoint<internal::v1::DrawRequest, internal::v1::DrawResponse> draw;
+  Endpoint<internal::v1::ReportRequest, internal::v1::ReportResponse> report;
   Endpoint<internal::v1::FinishRequest, internal::v1::FinishResponse> finish;
 
   // Within one process a call costs nothing, so none is held back for a batch.
@@ -28,6 +30,7 @@ struct Backends {
   std::function<int()> classifier_replicas = std::numeric_limits<int>::max;
   int quorum = 0;                // So many folds' answers will do. 0 for all.
   absl::Duration fold_patience;  // The least that the rest then get.
+  Clock* clock = &Clock::Real();
 };
 
 // The HOST:PORT of every replica, and how to call them.

@@ -5,8 +5,7 @@
 
 namespace sonofold {
 
-// Analyses a clip's frames as its chunks arrive, and reads on only when it needs more. It holds one
-// chunk, one frame, and the frames in which lesions are largest.
+// Answers each frame as it is done, and then the whole clip.
 Future<bool> AnalyzeClip(const Services& services, Call call,
                          Stream<v1::AnalyzeClipRequest, v1::AnalyzeClipResponse> stream);
 

@@ -11,6 +11,16 @@ v1::FrameResult ClipFindings::Add(Analysis frame) {
   v1::ClassifyResponse& reply = frame.reply;
   const int number = reply.frame();
   tracker_.Add(number, *reply.mutable_lesions());
+  for (const v1::Lesion& lesion : reply.lesions()) {
+    if (!asked_.extras.segmentation() || reply.frame_count() == 1) break;
+    v1::TrackedOutline& outline = *outlines_.Add();
+    outline.set_track(lesion.track().id());
+    outline.set_frame(number);
+    *outline.mutable_mask() = lesion.mask();
+  }
+  for (const auto& view : frame.image.layout().views()) {
+    if (view.has_place()) places_.push_back(view.place());
+  }
   for (const v1::StageTime& time : reply.provenance().stage_times()) {
     stage_milliseconds_[time.stage()] += time.milliseconds();
   }
@@ -43,8 +53,7 @@ v1::FrameResult ClipFindings::Add(Analysis frame) {
   return result;
 }
 
-v1::ClassifyResponse ClipFindings::Summarize(const AnalysisRequest& asked,
-                                             const std::string& frames_left_out) {
+AnalyzedClip ClipFindings::Summarize(const std::string& frames_left_out) && {
   Lesions lesions = tracker_.Summarize(frames_);
   const Analysis& shown = lesions.empty() ? kept_.begin()->second : kept_.at(lesions[0].frame());
   v1::ClassifyResponse summary = shown.reply;
@@ -57,14 +66,12 @@ v1::ClassifyResponse ClipFindings::Summarize(const AnalysisRequest& asked,
   if (!frames_left_out.empty()) summary.add_left_out()->set_reason(frames_left_out);
   // "No lesion found" would mislead about a clip that is mostly blank.
   const bool unseen = summary.lesions().empty() && 2 * frames_in_scope_ < frames_;
-  Conclude(asked, unseen ? out_of_scope_ : "", summary);
-  return summary;
-}
-
-KeyImages ClipFindings::TakeKeyImages() {
-  KeyImages images;
-  for (auto& [number, frame] : kept_) images[number] = std::move(frame.image);
-  return images;
+  Conclude(asked_, unseen ? out_of_scope_ : "", summary);
+  AnalyzedClip clip{.summary = std::move(summary),
+                    .outlines = std::move(outlines_),
+                    .places = std::move(places_)};
+  for (auto& [number, frame] : kept_) clip.key_images[number] = std::move(frame.image);
+  return clip;
 }
 
 }  // namespace sonofold

@@ -7,7 +7,8 @@ namespace sonofold {
 namespace pb = internal::v1;
 
 Future<v1::ClassifyResponse> AddExtras(const Services& services, Call call, v1::Extras extras,
-                                       KeyImages images, v1::ClassifyResponse reply) {
+                                       KeyImages images, v1::ClassifyResponse reply,
+                                       TrackedOutlines outlines) {
   pb::DrawRequest request;
   request.set_redraw_mask(!reply.lesions().empty() && reply.lesions(0).has_track());
   if (WantsDicom(extras)) request.set_dicom_header(images.at(reply.frame()).dicom_header());
@@ -21,9 +22,10 @@ Future<v1::ClassifyResponse> AddExtras(const Services& services, Call call, v1::
   *request.mutable_extras() = extras;
   for (auto& [frame, image] : images) {
     if (extras.secondary_capture() || (ShowsScan(extras) && frame == reply.frame())) {
-      (*request.mutable_greys())[frame] = std::move(*image.mutable_pixels()->mutable_grey());
+      (*request.mutable_frames())[frame] = std::move(*image.mutable_pixels());
     }
   }
+  *request.mutable_outlines() = std::move(outlines);
   *request.mutable_reply() = std::move(reply);
   pb::DrawResponse drawn = co_await services.backends.draw(call, std::move(request));
   clock.Stop();

@@ -4,7 +4,6 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_join.h"
-#include "common/serving/timer.h"
 
 namespace sonofold {
 namespace {
@@ -15,8 +14,9 @@ namespace pb = internal::v1;
 // late.
 class Patience {
  public:
-  Patience(const Call& call, int quorum, absl::Duration least)
-      : call_(call),
+  Patience(Clock& clock, const Call& call, int quorum, absl::Duration least)
+      : clock_(clock),
+        call_(call),
         unanswered_(quorum),
         least_(least),
         on_cancel_(call.cancellation, [stop = stop_] { stop.request_stop(); }) {
@@ -27,16 +27,17 @@ class Patience {
 
   void CountAnswer() {
     if (--unanswered_ != 0) return;
-    const absl::Time now = absl::Now();
-    timer_ = After(std::min(std::max(least_, now - start_), (call_.deadline - now) / 2),
-                   [stop = stop_] { stop.request_stop(); });
+    const absl::Time now = clock_.Now();
+    timer_ = clock_.After(std::min(std::max(least_, now - start_), (call_.deadline - now) / 2),
+                          [stop = stop_] { stop.request_stop(); });
   }
 
  private:
+  Clock& clock_;
   Call call_;
   std::atomic<int> unanswered_;
   const absl::Duration least_;
-  const absl::Time start_ = absl::Now();
+  const absl::Time start_ = clock_.Now();
   const std::stop_source stop_;
   const std::stop_callback<std::function<void()>> on_cancel_;
   Timer timer_;
@@ -63,7 +64,7 @@ Future<FoldAnswers> AskFolds(const Services& services, const Call& call,
                              const AnalysisRequest& asked, const pb::PreprocessResponse& image) {
   const std::vector<int>& folds = asked.folds;
   const int quorum = asked.require_all_folds ? 0 : services.backends.quorum;
-  Patience patience(call, quorum, services.backends.fold_patience);
+  Patience patience(*services.backends.clock, call, quorum, services.backends.fold_patience);
   std::vector<Future<pb::MarkResponse>> running = services.Mark(patience.call(), folds, image);
   for (auto&& [fold, answer] : std::views::zip(folds, running))
     answer = Await(services, patience, fold, std::move(answer));

@@ -1,19 +1,16 @@
 #include "services/gateway/findings.h"
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 
 #include "absl/strings/str_join.h"
-#include "common/lesion/layout.h"
+#include "common/lesion/messages/layout.h"
+#include "common/lesion/messages/verdict.h"
 
 namespace sonofold {
 namespace {
 
 namespace pb = internal::v1;
-
-v1::Verdict VerdictAt(double threshold, double score) {
-  return score >= threshold ? v1::VERDICT_POSSIBLY_MALIGNANT : v1::VERDICT_POSSIBLY_BENIGN;
-}
 
 bool NotAssessed(const v1::Lesion& lesion) { return lesion.verdict() == v1::VERDICT_NOT_ASSESSED; }
 
@@ -93,7 +90,6 @@ v1::JointVerdict JudgeBothViews(const v1::ClassifyResponse& first,
                                 const v1::ClassifyResponse& second) {
   v1::JointVerdict joint;
   joint.set_verdict(v1::VERDICT_NOT_ASSESSED);
-  double odds = 1;
   for (const v1::ClassifyResponse* view : {&first, &second}) {
     if (view->lesions_size() != 1 || view->outcome() != v1::OUTCOME_LESIONS_FOUND) {
       joint.set_reason(absl::StrCat("in the ", view == &first ? "first" : "second", " view, ",
@@ -102,10 +98,9 @@ v1::JointVerdict JudgeBothViews(const v1::ClassifyResponse& first,
                                         : view->reason()));
       return joint;
     }
-    const double score = std::clamp(view->lesions(0).malignancy_score(), 1e-9, 1 - 1e-9);
-    odds *= std::sqrt(score / (1 - score));
   }
-  const double score = odds / (1 + odds);
+  const double score = JointScore(
+      std::array{first.lesions(0).malignancy_score(), second.lesions(0).malignancy_score()});
   // Beside lesions that were found, a reason says what was left out.
   joint.set_reason(first.reason().empty() ? second.reason() : first.reason());
   if (score < first.threshold() && !joint.reason().empty()) return joint;

@@ -6,7 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/bundle/bundle.h"
-#include "common/lesion/messages.h"
+#include "common/lesion/messages/messages.h"
 #include "services/gateway/request.h"
 #include "sonofold/internal/v1/internal.pb.h"
 

@@ -3,8 +3,9 @@
 #include "common/dicom/identity.h"
 #include "common/imaging/codec.h"
 #include "common/imaging/phantom.h"
-#include "common/lesion/messages.h"
+#include "common/lesion/messages/messages.h"
 #include "services/gateway/clip.h"
+#include "services/gateway/exam.h"
 #include "services/gateway/extras.h"
 #include "services/gateway/findings.h"
 #include "services/gateway/live.h"
@@ -19,6 +20,7 @@ Future<Analysis> Ask(const Services& services, const Call& call,
 
 Future<v1::ClassifyResponse> Finish(const Services& services, Call call, v1::Extras extras,
                                     Analysis analysis) {
+  const Lease memory = std::move(analysis.memory);  // As a parameter it would outlast the reply.
   KeyImages images;
   images[analysis.reply.frame()] = std::move(analysis.image);
   co_return co_await AddExtras(services, call, extras, std::move(images),
@@ -60,7 +62,7 @@ Future<v1::ClassifyResponse> Gateway::Classify(Call call, v1::ClassifyRequest re
   co_return co_await Finish(services_, call, extras, std::move(first));
 }
 
-v1::GetModelInfoResponse Gateway::ModelInfo() const {
+v1::GetModelInfoResponse Gateway::ModelInfo(const Call& call) const {
   const Bundle& bundle = services_.bundle;
   v1::GetModelInfoResponse info;
   info.set_name(bundle.manifest().name());
@@ -70,6 +72,10 @@ v1::GetModelInfoResponse Gateway::ModelInfo() const {
   info.set_high_specificity_threshold(bundle.thresholds().high_specificity);
   info.set_calibration(bundle.calibration_name());
   info.set_notice(kNotice);
+  info.mutable_bands()->set_from_4a(bundle.bands()[0]);
+  info.mutable_bands()->set_from_4b(bundle.bands()[1]);
+  info.mutable_bands()->set_from_4c(bundle.bands()[2]);
+  info.set_caller(call.caller);
   return info;
 }
 
@@ -78,8 +84,9 @@ Api Gateway::api() const {
           .classify = std::bind_front(&Gateway::Classify, this),
           .segment_stream = std::bind_front(SegmentStream, std::cref(services_)),
           .analyze_clip = std::bind_front(AnalyzeClip, std::cref(services_)),
-          .get_model_info = [this](const Call&, const v1::GetModelInfoRequest&) {
-            return Ready<v1::GetModelInfoResponse>(ModelInfo());
+          .analyze_exam = std::bind_front(AnalyzeExam, std::cref(services_)),
+          .get_model_info = [this](const Call& call, const v1::GetModelInfoRequest&) {
+            return Ready<v1::GetModelInfoResponse>(ModelInfo(call));
           }};
 }
 

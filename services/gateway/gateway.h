@@ -14,9 +14,9 @@ class Gateway {
 
   Future<v1::SegmentResponse> Segment(Call call, v1::SegmentRequest request) const;
   Future<v1::ClassifyResponse> Classify(Call call, v1::ClassifyRequest request) const;
-  v1::GetModelInfoResponse ModelInfo() const;
+  v1::GetModelInfoResponse ModelInfo(const Call& call) const;
 
-  // Those and the two calls of streams, as endpoints.
+  // Those and the calls of streams, as endpoints.
   Api api() const;
 
   // Sends a phantom through every service and every fold. Blocks.

@@ -3,7 +3,7 @@
 #include <deque>
 #include <ranges>
 
-#include "common/lesion/layout.h"
+#include "common/lesion/messages/layout.h"
 #include "services/gateway/findings.h"
 #include "services/gateway/newest.h"
 

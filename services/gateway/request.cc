@@ -7,8 +7,8 @@
 #include "common/base/status.h"
 #include "common/imaging/codec.h"
 #include "common/imaging/limits.h"
-#include "common/lesion/messages.h"
-#include "common/lesion/vote.h"
+#include "common/lesion/geometry/vote.h"
+#include "common/lesion/messages/messages.h"
 
 namespace sonofold {
 namespace {
@@ -122,6 +122,7 @@ absl::StatusOr<AnalysisRequest> CheckRequest(const v1::ClipOptions& options, con
   RETURN_IF_ERROR(CheckSpacing(asked.image));
   ASSIGN_OR_RETURN(asked, WithOptions(std::move(asked), options, bundle));
   asked.extras.clear_saliency();
+  asked.want_preview = asked.extras.scan();
   asked.require_all_folds = true;  // A lesion has one score from all its frames.
   if (options.outline_only()) return asked;
   return WithScoring(std::move(asked), options.operating_point(), bundle);
@@ -134,6 +135,8 @@ absl::StatusOr<AnalysisRequest> CheckRequest(const v1::StreamOptions& options,
 
 absl::StatusOr<AnalysisRequest> WithImage(AnalysisRequest asked, v1::Image image) {
   if (image.data().empty()) return Invalid("image: the file is empty");
+  if (!image.has_spacing() && asked.image.has_spacing())
+    *image.mutable_spacing() = asked.image.spacing();
   RETURN_IF_ERROR(CheckSpacing(image));
   asked.image = std::move(image);
   return asked;

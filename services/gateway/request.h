@@ -26,6 +26,8 @@ struct AnalysisRequest {
   bool require_all_folds = false;
   double vote_threshold = 0;
   v1::Extras extras;
+  bool want_preview = false;
+  bool want_places = false;
 
   bool classify = false;
   v1::OperatingPoint operating_point = v1::OPERATING_POINT_UNSPECIFIED;

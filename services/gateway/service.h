@@ -33,6 +33,11 @@ class GatewayService final : public v1::Sonofold::CallbackService {
     return runtime_.Converse(context, api_.analyze_clip);
   }
 
+  grpc::ServerBidiReactor<v1::AnalyzeExamRequest, v1::AnalyzeExamResponse>* AnalyzeExam(
+      grpc::CallbackServerContext* context) override {
+    return runtime_.Converse(context, api_.analyze_exam);
+  }
+
   grpc::ServerUnaryReactor* GetModelInfo(grpc::CallbackServerContext* context,
                                          const v1::GetModelInfoRequest* request,
                                          v1::GetModelInfoResponse* response) override {

@@ -1,32 +1,22 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
 
-#include "common/client/api.h"
-#include "services/pacs/bridge_metrics.h"
-#include "services/pacs/spool.h"
+#include "absl/functional/function_ref.h"
+#include "services/pacs/filer.h"
 
 namespace sonofold::pacs {
 
-// Takes queued images to the gateway, and their results to the PACS.
+// Decides what is tried when, and when to give up.
 class Courier {
  public:
-  // Like SendResults.
-  using Deliver = std::function<absl::Status(const v1::ClassifyResponse&)>;
+  Courier(const Spool& spool, Filer filer, BridgeMetrics& metrics)
+      : spool_(spool), filer_(std::move(filer)), metrics_(metrics) {}
 
-  // `options` names the results that are wanted, and the operating point.
-  Courier(const Spool& spool, Api gateway, v1::ClipOptions options, Deliver deliver,
-          BridgeMetrics& metrics)
-      : spool_(spool),
-        gateway_(std::move(gateway)),
-        options_(std::move(options)),
-        deliver_(std::move(deliver)),
-        metrics_(metrics) {}
-
-  // Goes through the queue once, oldest first. An image that is put off waits by itself, and holds
-  // up no other. Returns false if the gateway or the PACS cannot be reached.
+  // Goes once through the queue, oldest first, and then through the studies that are due. One that
+  // is put off waits by itself, and holds up no other. Returns false if the gateway or the PACS
+  // cannot be reached.
   bool Round();
 
  private:
@@ -36,17 +26,14 @@ class Courier {
     absl::Time due;
   };
 
-  absl::Status Process(const std::string& id);
-  absl::StatusOr<v1::ClassifyResponse> Analyze(const std::string& id);
-  absl::Status PutOff(const char* peer, const absl::Status& cause);
+  // False as for Round.
+  bool Try(const std::string& id, absl::FunctionRef<absl::Status()> attempt,
+           absl::FunctionRef<absl::Status(std::string_view reason)> give_up);
 
   const Spool& spool_;
-  Api gateway_;
-  v1::ClipOptions options_;
-  Deliver deliver_;
+  Filer filer_;
   BridgeMetrics& metrics_;
-  bool peer_is_down_ = false;
-  std::map<std::string, Setback> setbacks_;  // By ID.
+  std::map<std::string, Setback> setbacks_;  // By ID or key.
 };
 
 }  // namespace sonofold::pacs

@@ -2,7 +2,6 @@
 #include <thread>
 
 #include "absl/log/log.h"
-#include "common/client/dicom_kinds.h"
 #include "common/client/remote_api.h"
 #include "common/dicom/toolkit.h"
 #include "common/serving/log.h"
@@ -28,7 +27,7 @@ struct Options {
   std::filesystem::path spool;
   std::string operating_point = "high-sensitivity";
   ReceiverOptions receiver;
-  DicomKinds kinds;
+  FilingOptions filing;
   TlsFiles tls;
   ClientSecurity security;  // Towards the gateway.
   bool plain_pacs = false;
@@ -62,18 +61,24 @@ absl::StatusOr<Destination> FindDestination(const Options& options) {
   return pacs;
 }
 
-absl::StatusOr<v1::ClipOptions> Wanted(const Options& options) {
-  v1::ClipOptions wanted;
-  *wanted.mutable_extras() = options.kinds.extras();
-  if (wanted.extras().ByteSizeLong() == 0) return Invalid("every kind of result is switched off");
+absl::StatusOr<FilingOptions> Wanted(const Options& options) {
+  FilingOptions wanted = options.filing;
+  if (wanted.per_image && wanted.kinds.extras().ByteSizeLong() == 0) {
+    return Invalid("every kind of result is switched off");
+  }
   if (options.operating_point == "high-specificity") {
-    wanted.set_operating_point(v1::OPERATING_POINT_HIGH_SPECIFICITY);
+    wanted.operating_point = v1::OPERATING_POINT_HIGH_SPECIFICITY;
   }
   return wanted;
 }
 
-[[noreturn]] void DeliverForever(Courier courier) {
+[[noreturn]] void DeliverForever(Courier courier, const Spool& spool, absl::Duration keep) {
+  absl::Time tidied;
   for (absl::Duration pause = kIdlePause;; absl::SleepFor(pause)) {
+    if (absl::Now() - tidied > absl::Hours(1)) {
+      spool.ForgetStudies(keep);
+      tidied = absl::Now();
+    }
     pause = courier.Round() ? kIdlePause : std::min(2 * pause, kMaxRetryPause);
   }
 }
@@ -84,7 +89,7 @@ absl::Status Serve(const Options& options) {
   if (options.spool.empty()) return Invalid("--spool is required");
   ASSIGN_OR_RETURN(const Destination pacs, FindDestination(options));
   RETURN_IF_ERROR(CheckTitles(options.receiver, pacs.title));
-  ASSIGN_OR_RETURN(const v1::ClipOptions wanted, Wanted(options));
+  ASSIGN_OR_RETURN(const FilingOptions wanted, Wanted(options));
   RETURN_IF_ERROR(LoadTls(options.tls).status());
   RETURN_IF_ERROR(
       About("--listen", CheckAddress(options.listen, options.insecure || options.tls.given())));
@@ -96,20 +101,22 @@ absl::Status Serve(const Options& options) {
   for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
   Metrics exposed;
   BridgeMetrics metrics(exposed);
-  metrics.MeasureBacklog(spool);
+  const absl::Duration quiet = absl::Seconds(wanted.quiet_seconds);
+  metrics.MeasureBacklog(spool, quiet);
   std::atomic<bool> ready = false;
   ASSIGN_OR_RETURN(const auto monitor, HttpServer::Start(options.http, Monitor(exposed, ready)));
   ASSIGN_OR_RETURN(const std::string address,
                    ListenForever(options.listen, options.tls, [&](T_ASC_Association& association) {
                      Receive(association, options.receiver, spool, metrics);
                    }));
-  std::thread(DeliverForever,
-              Courier(spool, gateway, wanted, std::bind_front(SendResults, pacs), metrics))
+  const Filer filer(spool, gateway, wanted, std::bind_front(SendResults, pacs), metrics);
+  std::thread(DeliverForever, Courier(spool, filer, metrics), std::cref(spool),
+              absl::Hours(24) * wanted.keep_days)
       .detach();
   ready = true;
   LOG(INFO) << "metrics at http://" << monitor->address() << "/metrics";
   LOG(INFO) << "ready on " << address;
-  while (!StopSignal::Wait(absl::Seconds(1))) metrics.MeasureBacklog(spool);
+  while (!StopSignal::Wait(absl::Seconds(1))) metrics.MeasureBacklog(spool, quiet);
   FlushLog();
   std::_Exit(0);  // The spool is sound at every moment, so there is nothing to wind down.
 }
@@ -129,7 +136,15 @@ void AddFlags(CommandLine& command, Options& options) {
   options.security.AddFlags(command);
   command.Setting("--operating-point", &options.operating_point, "Which kind of mistake to avoid");
   command.Choices("--operating-point", {"high-sensitivity", "high-specificity"});
-  options.kinds.AddFlags(command);
+  command.Setting("--quiet-seconds", &options.filing.quiet_seconds,
+                  "A study is filed once none of it has come for so long");
+  command.Range("--quiet-seconds", 0, 86400);
+  command.Setting("--keep-days", &options.filing.keep_days,
+                  "How long a filed study's records wait for more of it");
+  command.Range("--keep-days", 1, 3650);
+  command.Setting("--per-image", &options.filing.per_image,
+                  "File each image at once, and no summary");
+  options.filing.kinds.AddFlags(command);
   command.Setting("--tls-certificate", &options.tls.certificate,
                   "PEM; turns DICOM TLS on, in and out");
   command.Setting("--tls-key", &options.tls.key, "Its key, without a password");

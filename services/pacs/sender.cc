@@ -59,9 +59,11 @@ absl::Status Store(DcmSCU& client, DcmDataset& object) {
 
 }  // namespace
 
-absl::Status SendResults(const Destination& pacs, const v1::ClassifyResponse& results) {
+absl::Status SendResults(const Destination& pacs, const Results& results) {
   const auto tls = LoadTls(pacs.tls, pacs.host);
-  if (!tls.ok()) return absl::UnavailableError(tls.status().message());  // They are being renewed.
+  if (!tls.ok()) {  // They are being renewed.
+    return absl::UnavailableError(absl::StrCat("cannot reach the PACS: ", tls.status().message()));
+  }
   DcmSCU client;
   client.setAETitle(pacs.own_title.c_str());
   client.setPeerAETitle(pacs.title.c_str());
@@ -75,8 +77,9 @@ absl::Status SendResults(const Destination& pacs, const v1::ClassifyResponse& re
   syntaxes.push_back(UID_LittleEndianExplicitTransferSyntax);
   syntaxes.push_back(UID_LittleEndianImplicitTransferSyntax);
   // With Verification, a PACS that takes none of the results still associates, and so says that.
-  for (const char* sop_class : {UID_VerificationSOPClass, UID_SecondaryCaptureImageStorage,
-                                UID_ComprehensiveSRStorage, UID_SegmentationStorage}) {
+  for (const char* sop_class :
+       {UID_VerificationSOPClass, UID_SecondaryCaptureImageStorage, UID_ComprehensiveSRStorage,
+        UID_SegmentationStorage, UID_EncapsulatedPDFStorage}) {
     client.addPresentationContext(sop_class, syntaxes);
   }
   RETURN_IF_ERROR(Reach(client.initNetwork()));
@@ -84,7 +87,7 @@ absl::Status SendResults(const Destination& pacs, const v1::ClassifyResponse& re
   RETURN_IF_ERROR(Reach(client.negotiateAssociation()));
 
   absl::Status refusal;
-  for (const v1::DicomObject& object : results.dicom_objects()) {
+  for (const v1::DicomObject& object : results) {
     DcmFileFormat file;
     RETURN_IF_ERROR(Parse(object.data(), file));
     absl::Status stored = Store(client, *file.getDataset());

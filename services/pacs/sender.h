@@ -16,8 +16,10 @@ struct Destination {
   TlsFiles tls;
 };
 
-// Sends a reply's DICOM objects by C-STORE. UNAVAILABLE if the PACS cannot be reached, and ABORTED
+using Results = google::protobuf::RepeatedPtrField<v1::DicomObject>;
+
+// Sends them by C-STORE. UNAVAILABLE if the PACS cannot be reached, and ABORTED
 // if it may take these objects later. If it will never take one, the others are still sent.
-absl::Status SendResults(const Destination& pacs, const v1::ClassifyResponse& results);
+absl::Status SendResults(const Destination& pacs, const Results& results);
 
 }  // namespace sonofold::pacs

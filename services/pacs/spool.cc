@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kVersion = "1";
+constexpr std::string_view kVersion = "2";
 
 absl::Status Move(const fs::path& from, const fs::path& to) {
   if (std::rename(from.c_str(), to.c_str()) != 0) return absl::ErrnoToStatus(errno, to.string());
@@ -34,11 +34,13 @@ absl::Status CheckVersion(const fs::path& folder) {
     if (fs::exists(folder / "incoming") || fs::exists(folder / "queue")) {
       return Invalid(folder.string(), " is in use for something other than a spool");
     }
-    return WriteFile(file, absl::StrCat(kVersion, "\n"), Durability::kSurvivesPowerCut);
+  } else {
+    ASSIGN_OR_RETURN(const std::string text, ReadTextFile(file));
+    const std::string_view version = absl::StripAsciiWhitespace(text);
+    if (version == kVersion) return absl::OkStatus();
+    if (version != "1") return Invalid(folder.string(), " is a spool of a later release");
   }
-  ASSIGN_OR_RETURN(const std::string version, ReadTextFile(file));
-  if (absl::StripAsciiWhitespace(version) == kVersion) return absl::OkStatus();
-  return Invalid(folder.string(), " is a spool of a later release");
+  return WriteFile(file, absl::StrCat(kVersion, "\n"), Durability::kSurvivesPowerCut);
 }
 
 }  // namespace
@@ -51,7 +53,7 @@ absl::StatusOr<Spool> Spool::Open(const fs::path& folder) {
     return absl::FailedPreconditionError("another bridge is using " + folder.string());
   }
   RETURN_IF_ERROR(CheckVersion(folder));
-  for (const char* part : {"incoming", "queue", "failed"}) {
+  for (const char* part : {"incoming", "queue", "studies", "open", "failed"}) {
     RETURN_IF_ERROR(MakeFolder(folder / part));
     fs::permissions(folder / part, fs::perms::owner_all);
   }
@@ -117,6 +119,61 @@ absl::Status Spool::Fail(const std::string& id, std::string_view reason) const {
       WriteFile(failed / (id + ".txt"), absl::StrCat(reason, "\n"), Durability::kSurvivesPowerCut));
   RETURN_IF_ERROR(Move(Queued(id), failed / (id + ".dcm")));
   return Delete(Results(id));
+}
+
+absl::Duration Spool::Age(const fs::path& file) {
+  std::error_code gone;
+  const fs::file_time_type written = fs::last_write_time(file, gone);
+  return gone ? absl::ZeroDuration() : absl::FromChrono(fs::file_time_type::clock::now() - written);
+}
+
+absl::Status Spool::SaveRecord(const std::string& key, const std::string& id,
+                               const v1::AnalyzeExamRequest& record) const {
+  RETURN_IF_ERROR(MakeFolder(folder_ / "studies" / key));
+  RETURN_IF_ERROR(Sync(folder_ / "studies"));
+  return WriteFile(folder_ / "studies" / key / (id + ".record"), record.SerializeAsString(),
+                   Durability::kSurvivesPowerCut);
+}
+
+absl::Status Spool::AddToStudy(const std::string& key, const std::string& id,
+                               const v1::AnalyzeExamRequest& record) const {
+  RETURN_IF_ERROR(SaveRecord(key, id, record));
+  return WriteFile(Marker(key), "", Durability::kSurvivesPowerCut);
+}
+
+absl::StatusOr<v1::AnalyzeExamRequest> Spool::LoadStudy(const std::string& key) const {
+  v1::AnalyzeExamRequest all;
+  for (const std::string& id : Ids(("studies/" + key).c_str(), ".record")) {
+    ASSIGN_OR_RETURN(const std::string bytes,
+                     ReadFile(folder_ / "studies" / key / (id + ".record")));
+    if (!all.MergeFromString(bytes)) return absl::DataLossError("the record " + id + " is damaged");
+  }
+  return all;
+}
+
+absl::Status Spool::CloseStudy(const std::string& key, const v1::AnalyzeExamRequest& filed) const {
+  // On a full disk the next report only fails to name this one.
+  SaveRecord(key, NewId(), filed).IgnoreError();
+  RETURN_IF_ERROR(Delete(folder_ / "failed" / (key + ".study")));
+  RETURN_IF_ERROR(Delete(folder_ / "failed" / (key + ".txt")));
+  return Delete(Marker(key));
+}
+
+absl::Status Spool::FailStudy(const std::string& key, std::string_view reason) const {
+  const fs::path failed = folder_ / "failed";
+  RETURN_IF_ERROR(WriteFile(failed / (key + ".txt"), absl::StrCat(reason, "\n"),
+                            Durability::kSurvivesPowerCut));
+  return Move(Marker(key), failed / (key + ".study"));
+}
+
+void Spool::ForgetStudies(absl::Duration age) const {
+  for (const std::string& key : Ids("studies", "")) {
+    std::error_code error;
+    if (Age(folder_ / "studies" / key) > age && !fs::exists(Marker(key), error) &&
+        !fs::exists(folder_ / "failed" / (key + ".study"), error)) {
+      fs::remove_all(folder_ / "studies" / key, error);
+    }
+  }
 }
 
 }  // namespace sonofold::pacs

@@ -8,7 +8,8 @@
 #include "common/imaging/fan.h"
 #include "common/imaging/network_input.h"
 #include "common/imaging/phantom.h"
-#include "common/lesion/layout.h"
+#include "common/labels/places.h"
+#include "common/lesion/messages/layout.h"
 #include "common/scan/mask_file.h"
 #include "common/scan/views.h"
 
@@ -19,6 +20,8 @@ namespace pb = internal::v1;
 
 // Such decodes take turns, since two may not fit in memory.
 constexpr size_t kLargeBytes = 128 << 20;
+// The colours of a larger image would take more memory than a whole call may have.
+constexpr size_t kMaxColourPixels = 16 << 20;
 
 absl::StatusOr<Scan> Read(const pb::PreprocessRequest& request, const ReserveMemory& reserve) {
   const v1::Image& image = request.image();
@@ -28,8 +31,8 @@ absl::StatusOr<Scan> Read(const pb::PreprocessRequest& request, const ReserveMem
   return ReadScan(image.data(), options);
 }
 
-void AddViews(const Bundle& bundle, const pb::PreprocessRequest& request, const Scan& scan,
-              pb::PreprocessResponse& response) {
+absl::Status AddViews(const Bundle& bundle, const pb::PreprocessRequest& request, const Scan& scan,
+                      pb::PreprocessResponse& response) {
   const Views views = ChooseViews(scan);
   response.set_out_of_scope(views.out_of_scope);
   for (const LeftOutView& view : views.left_out) {
@@ -47,10 +50,23 @@ void AddViews(const Bundle& bundle, const pb::PreprocessRequest& request, const 
       *response.mutable_pixels()->add_colours() = EncodeMask(FindColourFlow(scan.image(area.box)));
     }
   }
-  if (request.want_preview()) response.set_preview_jpeg(EncodePreview(scan.grey));
-  if (!request.want_pixels()) return;
-  response.mutable_pixels()->set_grey(ToBytes(scan.grey));
-  if (filled.data != scan.grey.data) response.mutable_pixels()->set_filled_grey(ToBytes(filled));
+  if (request.want_places()) {
+    ASSIGN_OR_RETURN(std::vector<v1::Place> places, labels::ReadPlaces(scan, views.analysed));
+    for (int view = 0; v1::Place& place : places) {
+      *response.mutable_layout()->mutable_views(view++)->mutable_place() = std::move(place);
+    }
+  }
+  if (request.want_preview()) {
+    response.set_preview_jpeg(EncodePreview(request.colour_preview() ? scan.image : scan.grey));
+  }
+  if (!request.want_pixels()) return absl::OkStatus();
+  pb::Pixels& pixels = *response.mutable_pixels();
+  pixels.set_grey(ToBytes(scan.grey));
+  if (filled.data != scan.grey.data) pixels.set_filled_grey(ToBytes(filled));
+  if (request.want_bgr() && scan.image.channels() == 3 && scan.image.total() <= kMaxColourPixels) {
+    pixels.set_bgr(ToBytes(scan.image));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<pb::PreprocessResponse> ReadImage(const Bundle& bundle,
@@ -63,7 +79,7 @@ absl::StatusOr<pb::PreprocessResponse> ReadImage(const Bundle& bundle,
   response.set_frame_count(scan.frame_count);
   response.set_no_spacing_reason(scan.no_spacing_reason);
   response.set_sop_instance_uid(scan.instance_uid);
-  AddViews(bundle, request, scan, response);
+  RETURN_IF_ERROR(AddViews(bundle, request, scan, response));
   response.set_dicom_header(std::move(scan.dicom_header));
   return response;
 }

@@ -1,63 +1,27 @@
 #include "services/web/http_api.h"
 
-#include <google/protobuf/text_format.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "common/client/clip_upload.h"
 #include "common/imaging/limits.h"
-#include "common/lesion/json.h"
+#include "common/lesion/messages/json.h"
+#include "services/web/pacs_api.h"
+#include "services/web/requests.h"
 
 namespace sonofold::web {
 namespace {
 
-namespace proto = google::protobuf;
-
 constexpr BodyLimit kFileLimit{.bytes = kMaxMessageBytes, .copies = 3};
-constexpr BodyLimit kJsonLimit{.bytes = 48 << 20, .copies = 4};  // The largest request, in base64.
-constexpr BodyLimit kClipLimit{.bytes = 256 << 20};              // It is held whole.
-
-// Sets a field by its path, such as "point.x".
-absl::Status SetField(const std::string& path, const std::string& value, proto::Message& request) {
-  proto::Message* message = &request;
-  const proto::FieldDescriptor* field = nullptr;
-  for (const std::string_view name : absl::StrSplit(path, '.')) {
-    if (field != nullptr) {
-      if (field->message_type() == nullptr || field->is_repeated()) {
-        return Invalid("there is no option ", path);
-      }
-      message = message->GetReflection()->MutableMessage(message, field);
-    }
-    field = message->GetDescriptor()->FindFieldByName(name);
-    if (field == nullptr) return Invalid("there is no option ", path);
-  }
-  if (field->message_type() != nullptr ||
-      !proto::TextFormat::ParseFieldValueFromString(value, field, message)) {
-    return Invalid("the option ", path, " cannot be '", value, "'");
-  }
-  return absl::OkStatus();
-}
-
-absl::Status SetOptions(const HttpRequest& http, proto::Message& request) {
-  for (const auto& [path, value] : http.query) RETURN_IF_ERROR(SetField(path, value, request));
-  return absl::OkStatus();
-}
 
 template <typename Request, typename Response>
 absl::StatusOr<std::string> Forward(const Endpoint<Request, Response>& endpoint, const Call& call,
                                     const HttpRequest& http) {
   Request request;
-  if (absl::AsciiStrToLower(http.header("Content-Type")).starts_with("application/json")) {
-    ASSIGN_OR_RETURN(const std::string json, http.read_body(kJsonLimit));
-    // The parser's own words could quote the image.
-    if (!proto::util::JsonStringToMessage(json, &request).ok()) {
-      return Invalid("the body is not a ", Request::descriptor()->name(), " in JSON");
-    }
+  if (HasJson(http)) {
+    RETURN_IF_ERROR(ReadJson(http, request));
   } else {
     ASSIGN_OR_RETURN(*request.mutable_image()->mutable_data(), http.read_body(kFileLimit));
   }
@@ -77,7 +41,27 @@ absl::StatusOr<std::string> ForwardClip(const Api& gateway, const Call& call,
   return ClipToJson(clip.summary, clip.frames);
 }
 
-absl::StatusOr<std::string> Answer(const Api& gateway, const HttpRequest& http) {
+absl::StatusOr<std::string> ForwardExam(const Api& gateway, const Call& call,
+                                        const HttpRequest& http) {
+  v1::AnalyzeExamRequest request;
+  std::vector<NamedFile> files;
+  RETURN_IF_ERROR(ReadExamRequest(http, request, files));
+  ASSIGN_OR_RETURN(const auto exams,
+                   UploadExam(gateway, call, std::move(request), std::move(files)));
+  return ExamsToJson(exams);
+}
+
+absl::StatusOr<std::string> Forward(const Api& gateway, const Call& call, const HttpRequest& http) {
+  if (http.path == "/v1/segment") return Forward(gateway.segment, call, http);
+  if (http.path == "/v1/classify") return Forward(gateway.classify, call, http);
+  if (http.path == "/v1/clip") return ForwardClip(gateway, call, http);
+  if (http.path == "/v1/exam") return ForwardExam(gateway, call, http);
+  return absl::NotFoundError(
+      "there are only model, segment, classify, clip, exam and pacs under /v1/");
+}
+
+absl::StatusOr<HttpResponse> Answer(const Api& gateway, const Archive& archive,
+                                    const HttpRequest& http) {
   Call call{.request_id = RequestId(http.header(kRequestIdKey)),
             .deadline = absl::Now() + absl::Seconds(10),
             .traceparent = http.header(kTraceKey),
@@ -87,20 +71,21 @@ absl::StatusOr<std::string> Answer(const Api& gateway, const HttpRequest& http) 
   }
   // First, so that a stranger's upload is never kept.
   ASSIGN_OR_RETURN(const v1::GetModelInfoResponse model, gateway.get_model_info(call, {}).Wait());
-  call.deadline = absl::Now() + absl::Minutes(http.path == "/v1/clip" ? 60 : 2);
-  if (http.path == "/v1/model") return ToJson(model);
-  if (http.path == "/v1/segment") return Forward(gateway.segment, call, http);
-  if (http.path == "/v1/classify") return Forward(gateway.classify, call, http);
-  if (http.path == "/v1/clip") return ForwardClip(gateway, call, http);
-  return absl::NotFoundError("there are only /v1/model, /v1/segment, /v1/classify and /v1/clip");
+  call.caller = model.caller();
+  call.deadline =
+      absl::Now() + absl::Minutes(http.path == "/v1/clip" || http.path == "/v1/exam" ? 60 : 2);
+  if (http.path.starts_with("/v1/pacs/")) return CallPacs(gateway, archive, call, http);
+  ASSIGN_OR_RETURN(std::string json,
+                   http.path == "/v1/model" ? ToJson(model) : Forward(gateway, call, http));
+  return HttpResponse{200, std::move(json), "application/json"};
 }
 
 }  // namespace
 
-HttpResponse CallGateway(const Api& gateway, const HttpRequest& request) {
-  absl::StatusOr<std::string> json = CatchExceptions([&] { return Answer(gateway, request); });
-  return json.ok() ? HttpResponse{200, *std::move(json), "application/json"}
-                   : Failure(json.status());
+HttpResponse CallGateway(const Api& gateway, const Archive& archive, const HttpRequest& request) {
+  absl::StatusOr<HttpResponse> answer =
+      CatchExceptions([&] { return Answer(gateway, archive, request); });
+  return answer.ok() ? *std::move(answer) : Failure(answer.status());
 }
 
 HttpResponse Failure(const absl::Status& status) {

@@ -3,12 +3,12 @@
 #pragma once
 
 #include "common/client/api.h"
-#include "common/serving/http.h"
+#include "services/web/archive.h"
 
 namespace sonofold::web {
 
 // Answers a request for a path under /v1/, with the caller's own credentials. Blocks.
-HttpResponse CallGateway(const Api& gateway, const HttpRequest& request);
+HttpResponse CallGateway(const Api& gateway, const Archive& archive, const HttpRequest& request);
 
 // A failure as {"code", "message"}, under the HTTP status that fits it.
 HttpResponse Failure(const absl::Status& status);

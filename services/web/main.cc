@@ -16,6 +16,7 @@ struct Options {
   ClientSecurity security;  // Only its authority: the page has no identity but its user's.
   HttpsFiles tls;
   std::vector<std::string> hosts;
+  Archive archive;
   bool insecure = false;
   int drain_delay_seconds = 0;
 };
@@ -27,6 +28,7 @@ absl::Status Serve(const Options& options) {
   RETURN_IF_ERROR(
       About("--server", CheckAddress(ParseTarget(options.gateway)->address.Text(),
                                      options.insecure || !options.security.authority.empty())));
+  RETURN_IF_ERROR(options.archive.Check(options.insecure));
   const bool exposed = !options.insecure && !ParseAddress(options.listen)->IsLoopback();
 
   StartLog(program_invocation_short_name);
@@ -34,9 +36,10 @@ absl::Status Serve(const Options& options) {
   const Metrics metrics;
   std::atomic<bool> ready = false;
   ASSIGN_OR_RETURN(const auto monitor, HttpServer::Start(options.http, Monitor(metrics, ready)));
-  ASSIGN_OR_RETURN(
-      const auto site,
-      HttpServer::Start(options.listen, Site(gateway, {options.hosts, tls, exposed}), options.tls));
+  ASSIGN_OR_RETURN(const auto site,
+                   HttpServer::Start(options.listen,
+                                     Site(gateway, {options.hosts, tls, exposed, options.archive}),
+                                     options.tls));
   ready = true;
   LOG(INFO) << "metrics at http://" << monitor->address() << "/metrics";
   LOG(INFO) << "ready on " << site->address();
@@ -62,6 +65,7 @@ int main(int argc, char** argv) {
   command.Setting("--tls-key", &options.tls.key, "Its key, without a password");
   command.Setting("--hosts", &options.hosts,
                   "Without HTTPS, the names to answer to besides loopback");
+  options.archive.AddFlags(command);
   command.Setting("--insecure", &options.insecure,
                   "Allow plain text and strangers beyond loopback");
   command.Setting("--drain-delay-seconds", &options.drain_delay_seconds,

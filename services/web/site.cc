@@ -63,7 +63,7 @@ HttpHandler Site(Api gateway, SiteOptions options) {
       return Failure(open);
     }
     *guarded = true;
-    return CallGateway(gateway, request);
+    return CallGateway(gateway, options.archive, request);
   };
 }
 

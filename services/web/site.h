@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/client/api.h"
-#include "common/serving/http.h"
+#include "services/web/archive.h"
 
 namespace sonofold::web {
 
@@ -17,6 +17,7 @@ struct SiteOptions {
   bool tls = false;
   // Take no image unless the gateway turns strangers away.
   bool needs_guarded_gateway = false;
+  Archive archive;
 };
 
 HttpHandler Site(Api gateway, SiteOptions options = {});

@@ -5,8 +5,8 @@
 #include "common/base/sha256.h"
 #include "common/imaging/codec.h"
 #include "common/imaging/phantom.h"
-#include "common/lesion/level_set.h"
-#include "common/lesion/region.h"
+#include "common/lesion/geometry/level_set.h"
+#include "common/lesion/geometry/region.h"
 #include "tests/util/process.h"
 
 namespace sonofold {

@@ -4,7 +4,7 @@
 #include <opencv2/geometry.hpp>
 #include <opencv2/imgproc.hpp>
 
-#include "common/lesion/messages.h"
+#include "common/lesion/messages/messages.h"
 #include "tests/util/calls.h"
 
 namespace sonofold {

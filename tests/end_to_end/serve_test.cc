@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/escaping.h"
-#include "common/lesion/messages.h"
-#include "common/lesion/region.h"
+#include "common/lesion/geometry/region.h"
+#include "common/lesion/messages/messages.h"
 #include "tests/util/calls.h"
 
 namespace sonofold {

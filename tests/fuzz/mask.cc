@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <opencv2/core.hpp>
 
-#include "common/lesion/measure.h"
-#include "common/lesion/messages.h"
+#include "common/lesion/geometry/measure.h"
+#include "common/lesion/messages/messages.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   sonofold::v1::Mask mask;

@@ -1,10 +1,12 @@
 """A PACS and the bridge, on loopback."""
 
+import io
 import json
 import socket
 import urllib.request
 from pathlib import Path
 
+import pydicom
 from programs import BIN, TOOLS, Daemon, eventually, need, run
 
 ORTHANC = Path("/usr/sbin/Orthanc")
@@ -15,9 +17,13 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def fetch(url, body=None):
+def fetch_bytes(url, body=None):
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, body) as reply:
-        return reply.read().decode()
+        return reply.read()
+
+
+def fetch(url, body=None):
+    return fetch_bytes(url, body).decode()
 
 
 class Orthanc:
@@ -25,6 +31,7 @@ class Orthanc:
         need(ORTHANC.exists(), "Orthanc needs root to install: apt-get install orthanc")
         self.folder, self.daemons = folder, daemons
         self.port, self.http = free_port(), free_port()
+        self.url = f"http://127.0.0.1:{self.http}"
         self.destination = f"ORTHANC@127.0.0.1:{self.port}"
 
     def start(self, bridge_port=1, **settings):
@@ -44,7 +51,12 @@ class Orthanc:
         self.daemons.enter_context(Daemon(ORTHANC, config)).wait_for("Orthanc has started")
 
     def ask(self, path, body=None):
-        return json.loads(fetch(f"http://127.0.0.1:{self.http}/{path}", body))
+        return json.loads(fetch(f"{self.url}/{path}", body))
+
+    def instances(self, modality):
+        query = json.dumps({"Level": "Instance", "Query": {"Modality": modality}}).encode()
+        urls = [f"{self.url}/instances/{one}/file" for one in self.ask("tools/find", query)]
+        return [pydicom.dcmread(io.BytesIO(fetch_bytes(url))) for url in urls]
 
     def counts(self):
         """Of studies, series and instances."""
@@ -77,4 +89,4 @@ class Bridge(Daemon):
         return sorted((self.spool / part).iterdir())
 
     def finish(self):
-        eventually(lambda: not self.files("queue"))
+        eventually(lambda: not self.files("queue") and not self.files("open"))

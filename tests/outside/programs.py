@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 import time
@@ -35,6 +36,12 @@ def run(*command, check=True, timeout=600, **options):
     )
     assert not check or done.returncode == 0, done.stdout
     return done
+
+
+def validate(path):
+    need(shutil.which("dciodvfy"), "dciodvfy needs root to install: apt-get install dicom3tools")
+    findings = run("dciodvfy", path, check=False).stdout
+    assert "Error" not in findings and "Abort" not in findings, (path, findings)
 
 
 def eventually(condition, seconds=120):
@@ -117,6 +124,12 @@ class Sonofold:
         path = self.save(image)
         self.run("classify", path, *flags)
         return self.reply(path.stem)
+
+    def exams(self, *words, check=True):
+        """The replies of `sonofold exam`, each with its folder as "folder"."""
+        lines = self.run("exam", *words, check=check).stdout.splitlines()
+        folders = [Path(line).parent for line in lines if line.endswith("/report.pdf")]
+        return [json.loads((one / "exam.json").read_text()) | {"folder": one} for one in folders]
 
     def refusal(self, image, *flags):
         done = self.run("classify", self.save(image), *flags, check=False)

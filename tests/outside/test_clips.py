@@ -129,8 +129,11 @@ def test_a_lesion_is_followed_and_gets_one_verdict(sonofold, sweep):
     assert (sonofold.mask() == decode(lesion["mask"])).all()
 
     segmentation = pydicom.dcmread(sonofold.out / "scan.seg.dcm")
-    derivation = segmentation.PerFrameFunctionalGroupsSequence[0].DerivationImageSequence[0]
-    assert derivation.SourceImageSequence[0].ReferencedFrameNumber == 6
+    assert [
+        frame.DerivationImageSequence[0].SourceImageSequence[0].ReferencedFrameNumber
+        for frame in segmentation.PerFrameFunctionalGroupsSequence
+    ] == list(range(3, 9))
+    assert (segmentation.pixel_array[6 - 3] == (decode(lesion["mask"]) > 0)).all()
     assert sonofold.classify(dicom(sweep), "--frame=6")["lesions"][0]["mask"] == lesion["mask"]
 
 

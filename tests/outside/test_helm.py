@@ -67,7 +67,8 @@ def test_a_plain_install_serves_and_an_upgrade_keeps_its_secrets(
     pacs.start()
     bridge = "pacs.enabled=true,pacs.insecure=true,pacs.senders={US1},pacs.destination="
     kubernetes.helm(
-        "upgrade", namespace, "--set=folds.replicasByFold.3=4", f"--set={bridge}{pacs.destination}"
+        *("upgrade", namespace, "--set=folds.replicasByFold.3=4"),
+        *(f"--set={bridge}{pacs.destination}", "--set=pacs.extraArgs[0]=--quiet-seconds=1"),
     )
     after = kubernetes.get(namespace, "secrets")
     for name in ("us-sonofold-tls", "us-sonofold-tokens"):
@@ -109,7 +110,7 @@ def test_a_plain_install_serves_and_an_upgrade_keeps_its_secrets(
         11112,
         scan,
     )
-    eventually(lambda: pacs.counts() == [1, 3, 3])
+    eventually(lambda: pacs.counts() == [1, 4, 4])
 
 
 def test_the_clinic_profile_is_one_pod_that_serves(kubernetes, network):

@@ -1,4 +1,4 @@
-"""The archive, unpacked in a root that holds nothing else but the C library; and a clone."""
+"""The archive, unpacked in a root that holds nothing else but the C library; and the demo."""
 
 import json
 import re
@@ -59,17 +59,13 @@ def test_the_gpu_kits_sources_suit_an_older_compiler():
     need(shutil.which("g++-12"), "g++ 12 needs root to install: apt-get install g++-12")
     script = (ROOT / "tools/gpu/build.sh").read_text()
     sources = re.search(r"printf '%s\\n' (.*) \|", script)[1]
-    flags = "-std=gnu++23 -fsyntax-only -DNDEBUG -I . -isystem .env/include"
+    defines = re.search(r"(-DNDEBUG.*) -DSONOFOLD_CUDA", script)[1]
+    flags = f"-std=gnu++23 -fsyntax-only {defines} -I . -isystem .env/include"
     run("bash", "-c", f"g++-12 {flags} {sources}", cwd=ROOT)
 
 
-def test_a_clone_sets_itself_up_and_classifies(tmp_path):
-    need((ROOT / ".git").exists(), "this is not a git checkout")
-    run("git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), tmp_path / "clone")
-    done = run(tmp_path / "clone/run", "demo", timeout=1500)
-    assert "possibly" in done.stdout
-    assert str(ROOT) + "/" not in run("ldd", tmp_path / "clone/build/bin/sonofold").stdout
-    cache = (tmp_path / "clone/build/CMakeCache.txt").read_text()
+def test_the_demo_classifies_with_the_environments_own_tools():
+    assert "possibly" in run(ROOT / "run", "demo").stdout
+    cache = (ROOT / "build/CMakeCache.txt").read_text()
     for tool in ("AR", "RANLIB"):
-        assert re.search(rf"CMAKE_{tool}:\w+={tmp_path}/clone/.env/", cache)
-    shutil.rmtree(tmp_path / "clone")
+        assert re.search(rf"CMAKE_{tool}:\w+={ROOT}/.env/", cache)

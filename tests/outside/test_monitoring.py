@@ -28,15 +28,19 @@ def compose(*overrides):
 
 
 class Collector(http.server.BaseHTTPRequestHandler):
+    """It is busy whenever a batch first comes."""
+
     spans = []
+    seen = set()
 
     def do_POST(self):
-        assert self.path == "/v1/traces"
-        for batch in json.loads(self.rfile.read(int(self.headers["Content-Length"])))[
-            "resourceSpans"
-        ]:
-            self.spans += batch["scopeSpans"][0]["spans"]
-        self.send_response(200)
+        assert self.path == "/otlp/v1/traces"
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        if body in self.seen:
+            for batch in json.loads(body)["resourceSpans"]:
+                self.spans += batch["scopeSpans"][0]["spans"]
+        self.send_response(200 if body in self.seen else 503)
+        self.seen.add(body)
         self.end_headers()
 
     def log_message(self, *_):
@@ -47,7 +51,7 @@ class Collector(http.server.BaseHTTPRequestHandler):
 def pods(tmp_path_factory):
     collector = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Collector)
     threading.Thread(target=collector.serve_forever, daemon=True).start()
-    tracing = {"SONOFOLD_OTLP_ENDPOINT": f"http://127.0.0.1:{collector.server_port}"}
+    tracing = {"SONOFOLD_OTLP_ENDPOINT": f"http://127.0.0.1:{collector.server_port}/otlp"}
     with Network(tmp_path_factory.mktemp("compose")) as network:
         pods = {
             name: network.start(name, service["command"], service["environment"] | tracing)

@@ -7,6 +7,7 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import exams
 import numpy as np
 import pytest
 from hospital import Bridge, Orthanc, free_port
@@ -29,7 +30,9 @@ def orthanc(tmp_path, daemons):
 
 @pytest.fixture
 def start_bridge(tmp_path, daemons, server):
-    def start(pacs, *flags, gateway=server.address, port=0, **options):
+    def start(pacs, *flags, gateway=server.address, port=0, quiet=None, **options):
+        """It files each image by itself, unless it is given a quiet time."""
+        flags = ["--per-image" if quiet is None else f"--quiet-seconds={quiet}", *flags]
         listen = f"--listen=127.0.0.1:{port}"
         return daemons.enter_context(
             Bridge(tmp_path / "spool", gateway, pacs, listen, *flags, **options)
@@ -62,7 +65,7 @@ def test_results_join_the_study_and_are_not_analysed_again(orthanc, start_bridge
         sent = orthanc.ask("modalities/bridge/store", orthanc.ask("studies")[0].encode())
         assert sent["FailedInstancesCount"] == 0
         bridge.finish()
-        assert orthanc.counts() == [1, 4, 32]
+        assert orthanc.counts() == [1, 11, 32]
     assert 'skipped_total{reason="own_output"} 8' in bridge.metrics()
     assert not bridge.files("failed") and not bridge.files("incoming")
     assert "PHANTOM" not in (bridge.log() + bridge.metrics()).upper()
@@ -87,8 +90,57 @@ def test_kills_and_outages_end_in_one_set_of_results(orthanc, start_bridge, stud
         bridge = start_bridge(orthanc.destination, gateway=gateway)
         time.sleep(delay)
     bridge.finish()
-    assert orthanc.counts() == [1, 3, 24]
+    assert orthanc.counts() == [1, 10, 24]
     assert not bridge.files("failed")
+
+
+def test_a_study_is_filed_once_quiet_and_again_if_more_comes(
+    orthanc, start_bridge, sonofold, phantom
+):
+    *images, late = sorted(exams.save(sonofold, exams.study(phantom)[::-1]).iterdir())
+    orthanc.start()
+    bridge = start_bridge(orthanc.destination, quiet=3600)
+    bridge.store(*images)
+    eventually(lambda: not bridge.files("queue"))
+    assert orthanc.counts() == [0, 0, 0]
+    for delay in [0, 0.1, 0.2, 0.3]:
+        bridge.kill()
+        bridge = start_bridge(orthanc.destination, quiet=0)
+        time.sleep(delay)
+    bridge.finish()
+    assert orthanc.counts() == [1, 6, 8]  # Three images have findings.
+    (first,) = orthanc.instances("SR")
+
+    bridge.store(late)
+    bridge.finish()
+    (second,) = [
+        one for one in orthanc.instances("SR") if one.SOPInstanceUID != first.SOPInstanceUID
+    ]
+    assert "2 findings in 6 images" in str(second.ContentSequence[-1].ContentSequence[1].TextValue)
+    (earlier,) = (
+        second.PredecessorDocumentsSequence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence
+    )
+    assert earlier.ReferencedSOPInstanceUID == first.SOPInstanceUID
+    filed = orthanc.counts()
+    bridge.store(late, *images)
+    bridge.finish()
+    assert orthanc.counts() == filed and not bridge.files("failed")
+
+
+def test_a_studys_summary_owns_up_to_a_broken_image(orthanc, start_bridge, sonofold, phantom):
+    normal = dicom(exams.clear(phantom))
+    broken = dicom(phantom, StudyInstanceUID=normal.StudyInstanceUID)
+    compressed(broken, uid.JPEGBaseline8Bit, [encode(phantom, "JPEG")[:9000]])
+    orthanc.start()
+    bridge = start_bridge(orthanc.destination, quiet=1)
+    bridge.store("-xy", sonofold.save(broken), sonofold.save(normal, "normal"))
+    bridge.finish()
+    reports = [
+        str(one.ContentSequence[-1].ContentSequence[1].TextValue) for one in orthanc.instances("SR")
+    ]
+    assert any("could not assess 1 of 2" in report for report in reports)
+    assert all(report.startswith("INCOMPLETE") for report in reports)
+    assert len(bridge.files("failed")) == 2
 
 
 def test_only_known_titles_may_call(start_bridge, nowhere, study):
@@ -177,8 +229,8 @@ def test_a_spool_of_version_1_opens(orthanc, start_bridge, tmp_path, phantom):
     (tmp_path / "spool/version").write_text("1\n")
     (tmp_path / "spool/queue/20270101T000000.000000Z-0.dcm").write_bytes(file_bytes(dicom(phantom)))
     orthanc.start()
-    start_bridge(orthanc.destination).finish()
-    assert orthanc.counts() == [1, 3, 3]
+    start_bridge(orthanc.destination, quiet=0).finish()
+    assert orthanc.counts() == [1, 4, 4]
     with pytest.raises(AssertionError, match="another bridge is using"):
         start_bridge(orthanc.destination)
 
@@ -223,7 +275,7 @@ def test_tls_in_and_out(named, orthanc, start_bridge, study, tmp_path):
     bridge.store("+tls", *hospital, "+cf", ours, study[2])
     if named.startswith("IP"):
         bridge.finish()
-        assert orthanc.counts() == [1, 3, 6]
+        assert orthanc.counts() == [1, 4, 6]
     else:
 
         def retries():

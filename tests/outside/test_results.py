@@ -1,13 +1,11 @@
 """The result objects, as dciodvfy, pydicom and highdicom read them."""
 
-import shutil
-
 import highdicom
 import numpy as np
 import pydicom
 import pytest
 from PIL import Image, ImageDraw
-from programs import decode, need, run
+from programs import decode, validate
 from pydicom.sr.codedict import codes
 from scans import dicom, region
 
@@ -30,7 +28,6 @@ def two_views(phantom):
 
 
 def test_dciodvfy_finds_no_errors(sonofold, phantom, two_views):
-    need(shutil.which("dciodvfy"), "dciodvfy needs root to install: apt-get install dicom3tools")
     mask = sonofold.save(np.uint8(decode(sonofold.classify(phantom)["mask"])), "mask")
     for outcome, data, *flags in [
         ("LESIONS_FOUND", two_views),
@@ -41,8 +38,7 @@ def test_dciodvfy_finds_no_errors(sonofold, phantom, two_views):
     ]:
         assert sonofold.classify(data, *flags)["outcome"] == f"OUTCOME_{outcome}"
         for kind in KINDS:
-            findings = run("dciodvfy", sonofold.out / f"scan.{kind}.dcm", check=False).stdout
-            assert "Error" not in findings and "Abort" not in findings, (outcome, kind, findings)
+            validate(sonofold.out / f"scan.{kind}.dcm")
 
 
 def test_the_segmentation_holds_each_lesions_mask(sonofold, two_views):
@@ -87,7 +83,9 @@ def test_the_capture_is_the_overlay_and_is_not_analysed_again(sonofold, two_view
     assert "Sonofold's results" in sonofold.classify(capture)["reason"]
 
 
-def test_a_study_gets_one_series_of_each_kind(sonofold, phantom):
+def test_a_study_gets_a_series_of_reports_one_of_captures_and_one_for_each_segmentation(
+    sonofold, phantom
+):
     left = dicom(phantom, Laterality="L")
     right = dicom(phantom, ImageLaterality="R", StudyInstanceUID=left.StudyInstanceUID)
     objects = []
@@ -105,7 +103,7 @@ def test_a_study_gets_one_series_of_each_kind(sonofold, phantom):
             assert one.ImageLaterality == side
             assert one.ContentQualification == "RESEARCH"
             objects.append(one)
-    assert len({one.SeriesInstanceUID for one in objects} - {left.SeriesInstanceUID}) == 3
+    assert len({one.SeriesInstanceUID for one in objects} - {left.SeriesInstanceUID}) == 4
     assert len({one.SOPInstanceUID for one in objects}) == 6
 
 

@@ -9,14 +9,15 @@
 #include "common/imaging/network_input.h"
 #include "common/imaging/phantom.h"
 #include "common/imaging/scan_area.h"
-#include "common/lesion/messages.h"
-#include "common/lesion/region.h"
+#include "common/lesion/geometry/region.h"
+#include "common/lesion/messages/messages.h"
 #include "common/nn/int8/int8_network.h"
 #include "services/aggregator/aggregator.h"
 #include "services/classifier/classifier.h"
 #include "services/gateway/findings.h"
 #include "services/preprocess/preprocessor.h"
 #include "tests/util/fake_network.h"
+#include "tests/util/manual_clock.h"
 #include "tests/util/testing.h"
 
 namespace sonofold {
@@ -266,6 +267,24 @@ TEST_F(GatewayTest, AQuorumGivesADegradedOutlineAndNoVerdict) {
   EXPECT_THAT(Classify(), Fails(absl::StatusCode::kResourceExhausted, "busy"));
   for (const int fold : {7, 9}) SetFold(fold, absl::UnavailableError("down"));
   EXPECT_THAT(Classify(), Fails(absl::StatusCode::kUnavailable, "fold 3, fold 7, fold 9"));
+}
+
+TEST_F(GatewayTest, ALateFoldGetsItsPatienceAndNoMore) {
+  ManualClock clock;
+  backends_.clock = &clock;
+  backends_.quorum = 8;
+  backends_.fold_patience = absl::Seconds(2);
+  std::optional<std::stop_callback<std::function<void()>>> on_cancel;
+  backends_.folds[3] = [&](const Call& call, const pb::MarkRequest&) {
+    const Promise<pb::MarkResponse> promise;
+    on_cancel.emplace(call.cancellation, [promise] { promise.Set(absl::CancelledError()); });
+    return promise.future();
+  };
+  const Gateway gateway(bundle_, backends_, workers_, metrics_);
+  Future<v1::ClassifyResponse> reply = gateway.Classify({}, request_);
+  EXPECT_EQ(clock.Advance(absl::Milliseconds(1999)), 0);
+  EXPECT_EQ(clock.Advance(absl::Milliseconds(1)), 1);
+  EXPECT_THAT(std::move(reply).Wait().value().provenance().folds_missing(), ElementsAre(3));
 }
 
 TEST_F(GatewayTest, NeitherClearNorBenignSpeaksForAViewThatWasLeftOut) {

@@ -7,9 +7,9 @@
 #include "common/imaging/phantom.h"
 #include "common/imaging/scan_area.h"
 #include "common/imaging/scope.h"
-#include "common/lesion/crop.h"
-#include "common/lesion/region.h"
-#include "common/lesion/vote.h"
+#include "common/lesion/geometry/region.h"
+#include "common/lesion/geometry/vote.h"
+#include "common/lesion/inference/crop.h"
 #include "tests/util/testing.h"
 
 namespace sonofold {

@@ -3,7 +3,7 @@
 #include "common/imaging/codec.h"
 #include "common/imaging/phantom.h"
 #include "tests/util/testing.h"
-#include "tools/cli/client.h"
+#include "tools/support/client.h"
 
 namespace sonofold {
 namespace {

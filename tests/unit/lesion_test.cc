@@ -2,14 +2,14 @@
 #include <opencv2/imgproc.hpp>
 
 #include "common/base/random.h"
-#include "common/lesion/inference.h"
-#include "common/lesion/level_set.h"
-#include "common/lesion/look.h"
-#include "common/lesion/measure.h"
-#include "common/lesion/messages.h"
-#include "common/lesion/search.h"
-#include "common/lesion/tracker.h"
-#include "common/lesion/vote.h"
+#include "common/lesion/geometry/level_set.h"
+#include "common/lesion/geometry/measure.h"
+#include "common/lesion/geometry/vote.h"
+#include "common/lesion/inference/inference.h"
+#include "common/lesion/inference/look.h"
+#include "common/lesion/inference/search.h"
+#include "common/lesion/messages/messages.h"
+#include "common/lesion/messages/tracker.h"
 #include "tests/util/fake_network.h"
 #include "tests/util/testing.h"
 

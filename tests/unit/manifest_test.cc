@@ -1,8 +1,8 @@
-#include "tools/dataset/manifest.h"
+#include "tools/support/dataset/manifest.h"
 
 #include "common/imaging/codec.h"
 #include "tests/util/testing.h"
-#include "tools/dataset/csv.h"
+#include "tools/support/dataset/csv.h"
 
 namespace sonofold {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <opencv2/imgproc.hpp>
 
-#include "common/lesion/messages.h"
+#include "common/lesion/messages/messages.h"
 #include "tests/util/testing.h"
-#include "tools/dataset/descriptor_fit.h"
-#include "tools/dataset/scores.h"
-#include "tools/evaluate/html.h"
-#include "tools/evaluate/sheets.h"
+#include "tools/commands/evaluate/html.h"
+#include "tools/commands/evaluate/sheets.h"
+#include "tools/support/dataset/descriptor_fit.h"
+#include "tools/support/dataset/scores.h"
 
 namespace sonofold {
 namespace {

@@ -1,9 +1,9 @@
-#include "tools/dataset/scores.h"
+#include "tools/support/dataset/scores.h"
 
 #include "common/base/random.h"
 #include "tests/util/testing.h"
-#include "tools/dataset/operating_points.h"
-#include "tools/dataset/summary.h"
+#include "tools/support/dataset/operating_points.h"
+#include "tools/support/dataset/summary.h"
 
 namespace sonofold {
 namespace {

@@ -2,13 +2,13 @@
 #include <stdexcept>
 
 #include "absl/strings/str_replace.h"
-#include "common/lesion/region.h"
+#include "common/lesion/geometry/region.h"
 #include "common/nn/graph/mobilenet.h"
 #include "common/nn/torch/fit.h"
 #include "tests/util/testing.h"
-#include "tools/train/augment.h"
-#include "tools/train/classifiers.h"
-#include "tools/train/recipe.h"
+#include "tools/commands/train/augment.h"
+#include "tools/commands/train/classifiers.h"
+#include "tools/commands/train/recipe.h"
 
 namespace sonofold {
 namespace {

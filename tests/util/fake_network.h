@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/lesion/inference.h"
+#include "common/lesion/inference/inference.h"
 
 namespace sonofold {
 

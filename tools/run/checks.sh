@@ -18,7 +18,8 @@ set_up_outside_checks() {
   if ((EUID != 0)) || ! command -v apt-get >/dev/null; then return; fi
   local package
   local -a missing=()
-  for package in bubblewrap chromium dicom3tools dnsmasq-base fonts-dejavu-core g++-12 orthanc prometheus; do
+  for package in bubblewrap chromium dicom3tools dnsmasq-base fonts-dejavu-core g++-12 orthanc \
+    orthanc-dicomweb prometheus; do
     if ! dpkg-query --show --showformat='${Status}' "$package" 2>/dev/null | grep -q 'ok installed'; then
       missing+=("$package")
     fi

@@ -18,12 +18,12 @@ find "$environment/lib" -maxdepth 1 -type l -name '*.so*' | while read -r link; 
   if [[ -f $tree/lib/$file ]]; then ln -sfn "$file" "$tree/lib/${link##*/}"; fi
 done
 
-# The last three packages have only headers.
+# The packages that are named have only headers or fonts.
 owners() {
   local -a packages=("$environment"/conda-meta/*.json)
   find "$tree/lib" -type f -printf 'lib/%f"\n' |
     grep --files-with-matches --fixed-strings --file=- "${packages[@]}"
-  printf '%s\n' "$environment"/conda-meta/{cli11,cpp-httplib,nlohmann_json}-[0-9]*.json
+  printf '%s\n' "$environment"/conda-meta/{cli11,cpp-httplib,nlohmann_json,font-ttf-{dejavu,noto,noto-cjk}}-[0-9]*.json
 }
 field() { sed -n "s/^ \{2,4\}\"$1\": \"\(.*\)\",\{0,1\}\$/\1/p" "$2"; }
 

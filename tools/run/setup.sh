@@ -46,7 +46,7 @@ environment() {
 
 # in_env COMMAND...: with the environment's tools first on the path.
 in_env() {
-  PATH=$PWD/.env/bin:$PATH CCACHE_BASEDIR=$PWD CCACHE_COMPILERCHECK=content "$@"
+  PATH=$PWD/.env/bin:$PATH "$@"
 }
 
 # Where Clang finds the C++ library that the environment's own compiler uses.
@@ -63,7 +63,7 @@ build() (
   if ! cmp -s .env/.stamp build/.stamp; then
     in_env cmake --fresh --log-level=ERROR -S . -B build -G Ninja -DCMAKE_PREFIX_PATH="$PWD/.env" \
       -DCMAKE_C_COMPILER="$PWD/.env/bin/gcc" -DCMAKE_CXX_COMPILER="$PWD/.env/bin/g++" \
-      -DCMAKE_CXX_COMPILER_LAUNCHER="$PWD/.env/bin/ccache" "${binutils[@]}"
+      "${binutils[@]}"
     cp .env/.stamp build/.stamp
   fi
   in_env cmake --build build --parallel "$(nproc)" --target "$1"

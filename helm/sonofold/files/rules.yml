@@ -6,7 +6,7 @@ groups:
       - record: sonofold_queue_mean_seconds
         expr: rate(sonofold_queue_seconds_sum[2m]) / clamp_min(rate(sonofold_queue_seconds_count[2m]), 1e-9)
       - record: job_code:sonofold_api_calls:rate5m
-        expr: sum by (namespace, job, code) (rate(sonofold_call_seconds_count{method=~"Segment|Classify|AnalyzeClip|SegmentStream"}[5m]))
+        expr: sum by (namespace, job, code) (rate(sonofold_call_seconds_count{method=~"Segment|Classify|AnalyzeClip|AnalyzeExam|SegmentStream"}[5m]))
 
       - alert: SonofoldReplicaDown
         expr: up{job=~".*sonofold.*"} == 0

@@ -1,172 +1,220 @@
-// Joins the controls to the studies, and shows the one that is chosen.
+// The desk: which examinations are open, what each pane shows, and the turns that work takes.
 
-import { saveDicom, saveJson, saveMask } from "./downloads.js";
-import { banner, button, describe, element, gist } from "./findings.js";
+import { $, refill } from "./dom.js";
+import { download } from "./downloads.js";
+import { report } from "./findings.js";
 import { checkAccess } from "./gateway.js";
-import { Study } from "./study.js";
-import { Viewer } from "./viewer.js";
+import { analyseFile, openSources } from "./intake.js";
+import { fetchKeyPictures, remeasure } from "./outlining.js";
+import { Pane } from "./pane.js";
+import { thumbnails } from "./thumbnails.js";
+import { dateText, join, whoText } from "./words.js";
+import { filesOfStudy, findStudies, startWorklist } from "./worklist.js";
 
 const HINTS = {
-  outlines: "Click inside a lesion to outline it. From the keyboard: arrow keys on the scan, then Enter.",
   agreement: "Brighter where more folds marked a lesion. Folds err alike, so this is no chance of being right.",
   saliency: "Brighter where a pixel sways the score, either way. It is no outline of disease.",
 };
 
-const $ = (id) => document.getElementById(id);
-const chosen = (name) => document.querySelector(`[name=${name}]:checked`).value;
-const point = () => $("operating-point").value;
+const exams = [];
+const options = () => ({ operating_point: $("operating-point").value });
+let user = "";
+let pending = 0;
+let turn = Promise.resolve();
+let trouble = "";
+let active = null;
 
-const studies = [];
-let study = null;
-let stroke = null; // While the brush is down: the draft, and its last place.
-let notice = "";
+const desk = {
+  exam: null, // Null while the worklist shows.
 
-const viewer = new Viewer($("canvas"), {
-  press(place) {
-    if (study.pending) return;
-    if (chosen("tool") === "click") return work(study, (one) => one.outlineAt(place, point()));
-    stroke = { draft: study.draft(point()), last: place };
-    this.drag(place);
+  // Tasks take turns, so a late answer never replaces a newer one.
+  work(task) {
+    if (!pending++) trouble = "";
+    document.body.ariaBusy = true;
+    turn = turn.then(task).catch((error) => (trouble = error.message)).then(() => {
+      if (!--pending) render();
+    });
   },
-  drag(place) {
-    if (!stroke) return;
-    stroke.draft.stroke(stroke.last, place, $("brush").valueAsNumber, chosen("tool") === "add" ? 1 : 0);
-    stroke.last = place;
-    viewer.show(scene());
-  },
-  release() {
-    if (stroke) setEdit(stroke.draft);
-  },
-});
 
-function setEdit(mask) {
-  stroke = null;
-  study.setEdit(mask);
-  work(study);
-}
+  // `prepare` gives the change, as Exam.edit takes it.
+  edit(exam, prepare) {
+    desk.work(async () => exam.edit(await prepare(), options()));
+  },
 
-// Runs `task`, which may return a notice, and then brings the study up to date. A study's tasks
-// take turns, so a late answer never replaces a newer one.
-function work(one, task = () => "") {
-  one.pending++;
-  one.turn = Promise.resolve(one.turn).then(async () => {
-    one.error = notice = "";
-    try {
-      notice = (await task(one)) ?? "";
-      await one.refresh(point(), one === study ? chosen("layer") : "outlines");
-    } catch (error) {
-      one.error = error.message;
-    }
-    one.pending--;
+  activate(pane) {
+    active = pane;
+    for (const one of panes) one.node.classList.toggle("active", one === pane);
+  },
+
+  isOnShow: (image) => panes.some((pane) => pane.image === image && !pane.node.hidden),
+
+  show(exam, image, frame) {
+    active.show(exam, image, frame);
     render();
-  });
-  render();
-  return one.turn;
-}
+  },
 
-function scene() {
-  if (!study?.size) return null;
-  const png = (base64) => base64 && `data:image/png;base64,${base64}`;
-  const pictures = study.reply(point())?.pictures;
-  const layer = chosen("layer");
-  const frame = study.clip?.frames[study.frame - 1];
-  const unscored = study.edit && !study.reply(point());
-  return {
-    size: study.size,
-    scan: frame ? `data:image/jpeg;base64,${frame.preview_jpeg}` : png(study.scan),
-    heat: png({ agreement: pictures?.vote_map_png, saliency: pictures?.saliency_png }[layer]),
-    lesions: layer === "scan" ? [] : study.lesions(point()).map(withVerdictOfClip),
-    draft: stroke?.draft ?? (unscored && study.draft(point())),
-  };
-}
+  // Its key view, and beside that the same in the prior, or else its view in another plane.
+  showFinding({ views, comparison }) {
+    const { exam } = desk;
+    const earlier = comparison && exam.prior?.reply.findings[comparison.number - 1].views[0];
+    const others = views.filter((view) => view.image_id !== views[0].image_id);
+    const second = earlier ?? others.find((view) => view.plane !== views[0].plane) ?? others[0];
+    const owner = earlier ? exam.prior : exam;
+    panes[0].show(exam, exam.image(views[0].image_id), views[0].lesion.frame);
+    panes[1].show(owner, second ? owner.image(second.image_id) : null, second?.lesion.frame);
+    render();
+  },
 
-// Only a clip's summary gives verdicts.
-function withVerdictOfClip(lesion) {
-  const whole = lesion.track && study.summary(point())?.lesions.find(({ track }) => track.id === lesion.track.id);
-  return whole ? { ...lesion, verdict: whole.verdict } : lesion;
-}
+  // The patient's earlier studies, be they open or in the PACS.
+  priorsOf({ reply: { patient, study }, listed = [] }) {
+    const when = ({ date, time }) => date + time;
+    const earlier = [...exams.map(({ reply }) => reply), ...listed].filter(
+      (one) => patient?.id && one.patient?.id === patient.id && one.study.uid !== study.uid && when(one.study) <= when(study),
+    );
+    return [...new Map(earlier.map((one) => [one.study.uid, one.study])).values()];
+  },
 
-function findings() {
-  const reply = study.reply(point());
-  const summary = !study.edit && study.summary(point());
-  const reject = (lesion) =>
-    button(() => {
-      const mask = study.draft(point());
-      mask.fill(lesion.mask, 0);
-      setEdit(mask);
-      $("canvas").focus();
-    }, "Reject outline");
-  const goTo = (lesion) => button(() => showFrame(lesion.frame), `Show frame ${lesion.frame}, where it is largest`);
-  const title = study.edit ? "Your outlines" : "Automatic outlines";
-  const parts = [
-    study.error && banner("No result", study.error),
-    study.error && button(() => work(study), "Try again"),
-    study.pending && element("p", "", "Analysing…"),
-  ];
-  if (reply) parts.push(element("small", "", study.clip ? `${title}, of this frame alone` : title), ...describe(reply, reject));
-  else if (summary) parts.push(element("small", "", `${title}, over the whole clip`), ...describe(summary, goTo));
-  return parts.filter(Boolean);
-}
+  compare(exam, uid) {
+    desk.work(async () => {
+      exam.prior = uid ? (await examsOfStudy(uid)).find(({ reply }) => reply.patient.id === exam.reply.patient.id) : null;
+      await exam.step(0, options()).catch((error) => {
+        exam.prior = null;
+        throw error;
+      });
+      if (exam === desk.exam) choose(exam);
+    });
+  },
 
-const shownReply = (one) => one.reply(point()) ?? (one.edit ? null : one.summary(point()));
+  setScale(exam, image, caliper) {
+    desk.work(async () => {
+      const [start, end] = caliper?.points ?? [];
+      const pixels = caliper && Math.hypot(end.x - start.x, end.y - start.y);
+      if (!pixels) throw new Error("First lay a caliper along a known length, such as the scale beside the scan.");
+      const answer = prompt("How long is the last caliper, in millimetres?");
+      if (answer === null) return;
+      const spacing = Number(answer.replace(",", ".")) / pixels;
+      if (!(spacing >= 0.001 && spacing <= 10)) throw new Error("That is no length that a scan could have.");
+      const [scaled] = (await analyseFile(image.source, spacing)).images;
+      if (!scaled.record?.result) throw new Error(scaled.not_assessed_reason);
+      Object.assign(image, { spacing, record: scaled.record });
+      await exam.edit(await remeasure(exam, [image]), options());
+    });
+  },
+};
+
+const panes = [new Pane(desk), new Pane(desk)];
+$("panes").append(...panes.map((pane) => pane.node));
 
 function render() {
-  studies.forEach((one, index) => {
-    const entry = $("files").children[index].firstChild;
-    const reply = one.summary(point()) ?? one.reply(point());
-    entry.ariaCurrent = one === study;
-    entry.lastChild.textContent = reply ? gist(reply) : one.error ? "No result" : one.pending ? "Analysing…" : "";
-  });
-  viewer.show(scene());
-  $("welcome").hidden = Boolean(study);
-  $("toolbar").hidden = !study?.size;
-  $("scrubber").hidden = !study?.clip;
-  $("downloads").hidden = !study || !shownReply(study);
-  $("reset").disabled = !study?.edit;
-  $("hint").textContent = study?.size ? notice || (HINTS[chosen("layer")] ?? " ") : "";
-  $("findings").replaceChildren(...(study ? findings() : []));
-  $("findings").ariaBusy = Boolean(study?.pending);
-  if (!study?.clip) return;
-  Object.assign($("frame"), { max: study.clip.frame_count, value: study.frame });
-  $("frame-label").textContent = `Frame ${study.frame} of ${study.clip.frame_count}`;
+  const { exam } = desk;
+  document.body.ariaBusy = pending > 0;
+  $("worklist").hidden = Boolean(exam);
+  for (const part of document.querySelectorAll("nav, main, aside")) part.hidden = !exam;
+  $("opened").hidden = exams.length < (exam ? 2 : 1);
+  $("opened").replaceChildren(...exams.map((one) => new Option(whoText(one.reply) + (one.unsaved ? " (not signed)" : ""))));
+  $("opened").selectedIndex = exams.indexOf(exam);
+  const { patient, study } = exam?.reply ?? {};
+  $("patient").textContent = exam ? join(" · ", whoText(exam.reply), patient?.birth_date && `born ${dateText(patient.birth_date)}`, study?.accession_number) : "";
+  $("hint").textContent = trouble || (exam && HINTS[$("layer").value]) || "";
+  $("hint").className = trouble ? "caution" : "";
+  panes[1].node.hidden = !$("two-panes").checked || (exam?.images.length === 1 && !exam.prior);
+  if (panes[1].node.hidden) desk.activate(panes[0]);
+  for (const pane of panes) pane.render();
+  if (!exam) return;
+  $("undo").disabled = !exam.canStep(-1);
+  $("redo").disabled = !exam.canStep(1);
+  $("sign").disabled = Boolean(exam.signature);
+  $("sign").textContent = exam.fromPacs ? "Sign and send to the PACS" : "Sign";
+  refill($("thumbnails"), ...thumbnails(desk, exam), ...(exam.prior ? thumbnails(desk, exam.prior, "Prior") : []));
+  if (!pending) refill($("findings"), ...report(desk));
 }
 
-function showFrame(frame) {
-  study.frame = frame;
-  work(study);
+// Nothing of the patient before stays in sight.
+function choose(exam) {
+  desk.exam = exam;
+  $("findings").replaceChildren();
+  panes.forEach((pane, index) => pane.show(exam, exam?.images[index] ?? null));
+  desk.activate(panes[0]);
+  if (exam?.reply.findings.length) desk.showFinding(exam.reply.findings[0]);
+  render();
 }
 
-function choose(one) {
-  study = one;
-  work(one);
+async function open(sources) {
+  const opened = await openSources(sources, (words) => ($("hint").textContent = words));
+  if (!opened.length) throw new Error("There is no image among these files.");
+  for (const exam of opened) await exam.begin(options());
+  exams.push(...opened);
+  return opened;
 }
 
-async function open(files) {
-  const added = [...files].map((file) => new Study(file));
-  for (const one of added) {
-    studies.push(one);
-    $("files").append(element("li", "", button(() => choose(one), one.file.name, element("small", ""))));
+// From the PACS, unless they are open already.
+async function examsOfStudy(uid) {
+  const known = exams.filter(({ reply }) => reply.study?.uid === uid);
+  if (known.length) return known;
+  const opened = await open(await filesOfStudy(uid));
+  for (const exam of opened) {
+    exam.fromPacs = true;
+    if (exam.reply.patient?.id) exam.listed = await findStudies({ id: exam.reply.patient.id });
   }
-  study = added[0] ?? study;
-  for (const one of added) await work(one);
+  return opened;
 }
+
+function openFiles(files) {
+  const sources = [...files].map((file) => ({ name: file.name, read: () => file }));
+  desk.work(async () => {
+    await checkAccess();
+    choose((await open(sources)).at(-1));
+  });
+}
+
+function openStudy(uid) {
+  desk.work(async () => {
+    // More of it may have come, or another reader may have signed it.
+    const stale = exams.filter((one) => one.fromPacs && one.reply.study?.uid === uid && !one.unsaved);
+    for (const one of stale) exams.splice(exams.indexOf(one), 1);
+    choose((await examsOfStudy(uid))[0]);
+  });
+}
+
+// `task` gets the examination that is on show now.
+const onExam = (task) => (event) => {
+  const { exam } = desk;
+  if (exam) desk.work(() => task(exam, event));
+};
 
 $("open").onclick = () => $("picker").click();
 $("picker").onchange = ({ target }) => {
-  open(target.files);
+  openFiles(target.files);
   target.value = "";
 };
 document.ondragover = (event) => event.preventDefault();
 document.ondrop = (event) => {
   event.preventDefault();
-  open(event.dataTransfer.files);
+  if (event.dataTransfer.files.length) openFiles(event.dataTransfer.files);
 };
-for (const control of document.querySelectorAll("[name=layer], #operating-point")) {
-  control.onchange = () => study && work(study);
-}
-$("frame").oninput = ({ target }) => showFrame(target.valueAsNumber);
-$("reset").onclick = () => setEdit(null);
-$("save-json").onclick = () => saveJson(study, shownReply(study));
-$("save-mask").onclick = () => saveMask(study, point());
-$("save-dicom").onclick = () => work(study, (one) => saveDicom(one, point()));
-checkAccess().catch((error) => $("findings").append(banner("No connection", error.message)));
+$("show-worklist").onclick = () => choose(null);
+$("opened").onchange = ({ target }) => choose(exams[target.selectedIndex]);
+$("layer").onchange = $("two-panes").onchange = render;
+$("operating-point").onchange = () => desk.work(() => Promise.all(exams.map((exam) => exam.step(0, options()))));
+$("undo").onclick = onExam((exam) => exam.step(-1, options()));
+$("redo").onclick = onExam((exam) => exam.step(1, options()));
+document.onkeydown = (event) => {
+  if (!(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== "z" || event.target.matches("textarea, [type=number]")) return;
+  $(event.shiftKey ? "redo" : "undo").click();
+};
+$("sign").onclick = onExam(async (exam) => {
+  const reader = user || prompt("Your name, as the report is to show it:");
+  if (reader === null) return;
+  await fetchKeyPictures(exam);
+  await exam.sign(reader, options());
+});
+for (const one of $("downloads").elements) one.onclick = onExam((exam) => download(one.value, exam, active, options()));
+window.onbeforeunload = (event) => {
+  const typing = document.activeElement.matches("textarea") && document.activeElement.value !== document.activeElement.dataset.saved;
+  if (typing || exams.some((exam) => exam.unsaved)) event.preventDefault();
+};
+desk.work(async () => {
+  user = (await checkAccess()).caller;
+  $("user").textContent = user && `Signed in as ${user}.`;
+  await startWorklist(openStudy);
+});

@@ -28,18 +28,24 @@ function signIn(reason) {
   return signingIn;
 }
 
-async function call(path, options = {}) {
+export async function send(path, options = {}) {
   const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
   const response = await fetch(`v1/${path}`, { ...options, headers }).catch(() => {
     throw new Error("The server cannot be reached.");
   });
+  if (response.ok) return response;
   const body = await response.json().catch(() => ({ message: `status ${response.status}` }));
-  if (response.ok) return body;
   if (response.status === 401 && (await signIn(token ? `Refused: ${body.message}.` : ""))) {
-    return call(path, options);
+    return send(path, options);
   }
-  throw new Error(`${PLAIN_WORDS[response.status] ?? "This could not be analysed"}: ${body.message}.`);
+  const error = new Error(`${PLAIN_WORDS[response.status] ?? "That did not work"}: ${body.message}.`);
+  throw Object.assign(error, { status: response.status });
 }
+
+export const call = async (path, options) => (await send(path, options)).json();
+
+export const post = (path, request) =>
+  call(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(request) });
 
 export const checkAccess = () => call("model");
 
@@ -52,25 +58,18 @@ function base64Of(file) {
   });
 }
 
-export const MAX_IMAGE_BYTES = 32 << 20;
+const MAX_IMAGE_BYTES = 32 << 20;
 const MAX_CLIP_BYTES = 256 << 20;
 
-// `method` is "segment" or "classify". `frame` is 0 for a still image.
-export async function analyse(method, file, frame, request) {
-  if (file.size > MAX_IMAGE_BYTES) throw new Error("Single frames need a file of at most 32 MiB.");
-  return call(method, {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ image: { data: await base64Of(file), frame }, ...request }),
-  });
+// `method` is "segment" or "classify". `image` is as in the API, but for its data.
+export async function analyse(method, file, image, request) {
+  if (file.size > MAX_IMAGE_BYTES) throw new Error("Outlining needs a file of at most 32 MiB.");
+  return post(method, { image: { ...image, data: await base64Of(file) }, ...request });
 }
 
-export async function analyseClip(file, options) {
-  if (file.size > MAX_CLIP_BYTES) throw new Error("The file is too large: the limit is 256 MiB.");
-  await checkAccess();
-  return call(`clip?${new URLSearchParams(options)}`, {
-    method: "POST",
-    headers: { "Content-Type": "application/dicom" },
-    body: file,
-  });
+// `method` is "exam" or "clip". `options` are by their paths.
+export async function upload(method, file, options) {
+  if (file.size > MAX_CLIP_BYTES) throw Object.assign(new Error("the file is over the limit of 256 MiB"), { status: 413 });
+  const headers = { "Content-Type": "application/octet-stream" };
+  return call(`${method}?${new URLSearchParams(options)}`, { method: "POST", headers, body: file });
 }

@@ -8,6 +8,21 @@ export class Mask {
     for (const lesion of lesions) this.fill(lesion.mask, 1);
   }
 
+  // The inside of a polygon.
+  static within(size, points) {
+    const mask = new Mask(size);
+    const pen = new OffscreenCanvas(size.width, size.height).getContext("2d");
+    for (const { x, y } of points) pen.lineTo(x + 0.5, y + 0.5);
+    pen.fill();
+    const { data } = pen.getImageData(0, 0, size.width, size.height);
+    mask.pixels = mask.pixels.map((_, index) => data[4 * index + 3] >> 7);
+    return mask;
+  }
+
+  area() {
+    return this.pixels.reduce((sum, pixel) => sum + pixel, 0);
+  }
+
   // Sets what the API's run-length mask marks to `value`.
   fill(coded, value) {
     for (const [start, end] of marked(coded)) this.pixels.fill(value, start, end);

@@ -1,0 +1,86 @@
+#include "tools/support/dataset/operating_points.h"
+
+#include "common/base/status.h"
+#include "common/lesion/messages/verdict.h"
+
+namespace sonofold {
+namespace {
+
+using Samples = std::vector<Scored>;
+
+// The share of the samples of one kind that the threshold calls rightly.
+double RightShare(const Samples& samples, bool malignant, double threshold) {
+  const auto right = std::ranges::count_if(samples, [&](const Scored& one) {
+    return one.malignant == malignant && (one.value >= threshold) == malignant;
+  });
+  return static_cast<double>(right) /
+         static_cast<double>(std::ranges::count(samples, malignant, &Scored::malignant));
+}
+
+model::v1::SitePoint Fit(const ByPatient<Scored>& patients, const Samples& all,
+                         double Thresholds::* which) {
+  const auto set_interval = [&](model::v1::Interval& stored, auto statistic) {
+    const Interval interval =
+        Bootstrap(patients, [&](const Samples& drawn) {
+          return HasBothKinds(drawn) ? std::optional(statistic(drawn)) : std::nullopt;
+        }).value();
+    stored.set_low(interval.low);
+    stored.set_high(interval.high);
+  };
+  const double threshold = ChooseThresholds(all).*which;
+  model::v1::SitePoint point;
+  point.set_threshold(threshold);
+  point.set_sensitivity(RightShare(all, true, threshold));
+  point.set_specificity(RightShare(all, false, threshold));
+  set_interval(*point.mutable_threshold_interval(),
+               [&](const Samples& drawn) { return ChooseThresholds(drawn).*which; });
+  set_interval(*point.mutable_sensitivity_interval(),
+               [&](const Samples& drawn) { return RightShare(drawn, true, threshold); });
+  set_interval(*point.mutable_specificity_interval(),
+               [&](const Samples& drawn) { return RightShare(drawn, false, threshold); });
+  return point;
+}
+
+// The scores at which the site's own chance of cancer reaches those of the bands. A logistic curve
+// needs far fewer cases than counting would.
+absl::StatusOr<Bands> SiteBands(Samples samples) {
+  for (Scored& sample : samples) sample.value = LogOdds(sample.value);
+  const Calibration curve = FitCalibration(samples);
+  if (curve.slope <= 0) return Invalid("the cancers score no higher than the benign lesions");
+  Bands bands = kBandChances;
+  for (double& edge : bands) {
+    edge = Calibration().Score((LogOdds(edge) - curve.intercept) / curve.slope);
+  }
+  return bands;
+}
+
+}  // namespace
+
+absl::StatusOr<model::v1::SiteCalibration> FitOperatingPoints(const ByPatient<Scored>& patients) {
+  Samples all;
+  int malignant = 0;
+  int benign = 0;
+  for (const auto& [patient, samples] : patients) {
+    all.append_range(samples);
+    malignant += std::ranges::contains(samples, true, &Scored::malignant) ? 1 : 0;
+    benign += std::ranges::contains(samples, false, &Scored::malignant) ? 1 : 0;
+  }
+  if (std::min(malignant, benign) < kMinCalibrationPatients) {
+    return Invalid("too few cases: ", malignant,
+                   " patients have a malignant lesion with a score, and ", benign,
+                   " a benign one; each must be at least ", kMinCalibrationPatients);
+  }
+  model::v1::SiteCalibration calibration;
+  calibration.set_malignant_patients(malignant);
+  calibration.set_benign_patients(benign);
+  *calibration.mutable_high_sensitivity() = Fit(patients, all, &Thresholds::high_sensitivity);
+  *calibration.mutable_high_specificity() = Fit(patients, all, &Thresholds::high_specificity);
+  ASSIGN_OR_RETURN(Bands bands, SiteBands(all));
+  bands = FitBands(bands, ChooseThresholds(all));
+  calibration.mutable_bands()->set_from_4a(bands[0]);
+  calibration.mutable_bands()->set_from_4b(bands[1]);
+  calibration.mutable_bands()->set_from_4c(bands[2]);
+  return calibration;
+}
+
+}  // namespace sonofold
