@@ -9,9 +9,11 @@ sonofold_library(gateway
           gateway/exam.cc gateway/exam_file.cc gateway/extras.cc gateway/fan_out.cc
           gateway/findings.cc gateway/frames.cc
           gateway/gateway.cc gateway/live.cc gateway/request.cc gateway/services.cc
+          gateway/shadow.cc
   DEPS api_grpc exam finish scan serving)
 sonofold_library(web PLAIN
-  SOURCES web/archive.cc web/http_api.cc web/pacs_api.cc web/requests.cc web/site.cc
+  SOURCES web/archive.cc web/http_api.cc web/openapi.cc web/pacs_api.cc web/requests.cc
+          web/site.cc
   DEPS api_client utf8_range::utf8_validity)
 sonofold_library(embedded
   SOURCES embedded/embedded_server.cc

@@ -22,8 +22,8 @@ foreach(suite Accuracy Cli Cluster Demo Programs Serve Train)
 endforeach()
 set_tests_properties(end_to_end_Accuracy PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 
-foreach(suite input awkward scope views clips results patients exam labels pacs guide live failures limits
-              security monitoring page helm install export released)
+foreach(suite input awkward scope views clips results patients exam labels site pacs guide live failures limits
+              security monitoring page openapi helm install export released)
   add_test(NAME outside_${suite}
            COMMAND ${PROJECT_SOURCE_DIR}/.env-checks/bin/pytest -q -rs -p no:cacheprovider
                    ${CMAKE_CURRENT_SOURCE_DIR}/outside/test_${suite}.py)

@@ -2,7 +2,8 @@
 # hold scripts.
 
 file(GLOB dataset_sources CONFIGURE_DEPENDS support/dataset/*.cc)
-sonofold_library(dataset SOURCES ${dataset_sources} DEPS lesion model_proto scan)
+sonofold_library(dataset SOURCES ${dataset_sources} 
+  DEPS lesion model_proto scan utf8_range::utf8_validity)
 
 file(GLOB train_sources CONFIGURE_DEPENDS commands/train/*.cc)
 list(FILTER train_sources EXCLUDE REGEX /main.cc$)
@@ -16,5 +17,5 @@ file(GLOB cli_sources CONFIGURE_DEPENDS commands/*.cc commands/*/*.cc support/*.
 list(FILTER cli_sources EXCLUDE REGEX "/commands/(train/|main.cc|bench_folds.cc)")
 sonofold_library(cli PLAIN
   SOURCES ${cli_sources}
-  DEPS api_client dataset embedded utf8_range::utf8_validity)
+  DEPS api_client dataset embedded)
 sonofold_program(sonofold PLAIN SOURCES commands/main.cc DEPS cli)

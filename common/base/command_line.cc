@@ -1,6 +1,7 @@
 #include "common/base/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 #include <print>
 
 #include "absl/log/initialize.h"
@@ -78,6 +79,7 @@ void CommandLine::OnRun(std::function<absl::Status()> action) {
 
 int CommandLine::Main(int argc, char** argv) {
   absl::InitializeLog();
+  setenv("OPENCV_PARALLEL_BACKEND", "none", 0);  // Or it lists the folder of libraries three times.
   try {
     app_->parse(argc, argv);
   } catch (const CLI::ParseError& error) {

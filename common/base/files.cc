@@ -9,7 +9,6 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
 
@@ -44,8 +43,7 @@ absl::StatusOr<std::string> ReadTextFile(const fs::path& path) {
   if (text.contains('\0')) {
     return Invalid(path.string(), ": not UTF-8 text; save it as UTF-8");
   }
-  return absl::StrReplaceAll(absl::StripPrefix(text, "\xEF\xBB\xBF"),
-                             {{"\r\n", "\n"}, {"\r", "\n"}, {"\xC2\xA0", " "}});
+  return std::string(absl::StripPrefix(text, "\xEF\xBB\xBF"));
 }
 
 absl::Status WriteFile(const fs::path& path, std::string_view content, Durability durability) {

@@ -20,8 +20,7 @@ absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path,
 // Its first `bytes`, or all of it if it is shorter.
 absl::StatusOr<std::string> ReadFileStart(const std::filesystem::path& path, uint64_t bytes);
 
-// Reads a file that a person saved, evening out what editors and spreadsheets vary: the byte order
-// mark, line endings and no-break spaces.
+// Reads a file that a person saved as UTF-8, without any byte order mark.
 absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& path);
 
 enum class Durability : uint8_t {

@@ -40,6 +40,6 @@ struct Label {
 };
 
 // Understands such as "RT BREAST 10:00 4CM FN RAD".
-Label ParseLabel(std::string_view line);
+Label ParseLabel(std::string_view text);
 
 }  // namespace sonofold::labels

@@ -144,7 +144,7 @@ void ShareOneLabel(std::vector<Clues>& views) {
   for (Clues& view : views) view.Add(all);
 }
 
-v1::Place Prefer(v1::Place declared, v1::Place written) {
+v1::Place Prefer(const v1::Place& declared, v1::Place written) {
   const auto has_side = [](const v1::Place& place) {
     return place.laterality() != v1::LATERALITY_UNSPECIFIED;
   };

@@ -141,7 +141,7 @@ std::vector<Section> Opening(const Exam& exam) {
 
 }  // namespace
 
-absl::StatusOr<std::string> MakePdf(const Exam& exam) {
+absl::StatusOr<std::string> MakePdf(const Exam& exam, const ForEach& for_each) {
   static const auto kTypeset = LoadPlugIn<decltype(SonofoldTypeset)>("pdf", "SonofoldTypeset");
   RETURN_IF_ERROR(kTypeset.status());
   Document document{
@@ -155,9 +155,12 @@ absl::StatusOr<std::string> MakePdf(const Exam& exam) {
           " The score is not this patient's risk, and a suggested category is no diagnosis. Model ",
           exam.provenance().bundle_digest().substr(0, 23), " ", exam.provenance().calibration()),
       .sections = Opening(exam)};
-  for (const v1::Finding& finding : exam.findings()) {
-    ASSIGN_OR_RETURN(document.sections.emplace_back(), FindingSection(exam, finding));
-  }
+  std::vector<Section> findings(exam.findings_size());
+  RETURN_IF_ERROR(TryEach(for_each, exam.findings_size(), [&](int i) -> absl::Status {
+    ASSIGN_OR_RETURN(findings[i], FindingSection(exam, exam.findings(i)));
+    return absl::OkStatus();
+  }));
+  document.sections.append_range(findings | std::views::as_rvalue);
   document.sections.push_back(ImagesSection(exam));
   std::string pdf;
   if (!(*kTypeset)(ShippedPath("fonts").c_str(), document, pdf))

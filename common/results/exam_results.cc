@@ -65,8 +65,9 @@ std::string Substance(const exam::Exam& exam, const dicom::Header& first_image) 
 }  // namespace
 
 absl::StatusOr<DicomObjects> MakeExamResults(const exam::Exam& exam, const std::string& pdf,
-                                             const v1::ExamExtras& wanted) {
-  DicomObjects objects;
+                                             const v1::ExamExtras& wanted,
+                                             const ForEach& for_each) {
+  std::vector<const v1::ExamImage*> with_findings;
   std::vector<dicom::Header> headers;
   for (const v1::ExamImage& image : exam.images()) {
     const std::string& bytes = image.record().dicom_header();
@@ -75,10 +76,15 @@ absl::StatusOr<DicomObjects> MakeExamResults(const exam::Exam& exam, const std::
                                                ? dicom::ParseHeader(bytes)
                                                : dicom::ParseAttributes(bytes));
     if (results::CanBeReferenced(header)) headers.push_back(std::move(header));
-    if (image.findings().empty()) continue;
-    ASSIGN_OR_RETURN(DicomObjects more, ImageResults(exam, image, wanted));
-    for (v1::DicomObject& object : more) objects.Add(std::move(object));
+    if (!image.findings().empty()) with_findings.push_back(&image);
   }
+  std::vector<DicomObjects> by_image(with_findings.size());
+  RETURN_IF_ERROR(TryEach(for_each, static_cast<int>(by_image.size()), [&](int i) -> absl::Status {
+    ASSIGN_OR_RETURN(by_image[i], ImageResults(exam, *with_findings[i], wanted));
+    return absl::OkStatus();
+  }));
+  DicomObjects objects;
+  for (v1::DicomObject& object : by_image | std::views::join) objects.Add(std::move(object));
   if (headers.empty()) return objects;
 
   const std::string substance = Substance(exam, headers[0]);

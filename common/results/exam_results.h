@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "common/base/parallel.h"
 #include "common/exam/studies.h"
 #include "common/results/results.h"
 
@@ -11,6 +12,6 @@ namespace sonofold {
 // two reports come last, so that all else is filed when they are. There are none if no image has
 // the UIDs to refer to it by.
 absl::StatusOr<DicomObjects> MakeExamResults(const exam::Exam& exam, const std::string& pdf,
-                                             const v1::ExamExtras& wanted);
+                                             const v1::ExamExtras& wanted, const ForEach& for_each);
 
 }  // namespace sonofold

@@ -55,7 +55,8 @@ absl::Status Receive(const httplib::Request& request, const httplib::ContentRead
   size_t size = 0;
   const absl::Time start = absl::Now();
   const auto take = [&](const char* bytes, size_t count) {
-    if ((size += count) > limit.bytes) {
+    size += count;
+    if (size > limit.bytes) {
       refusal = too_long;
     } else if (!memory.Take(count * limit.copies)) {
       refusal = absl::ResourceExhaustedError("the server is busy with other uploads; try again");

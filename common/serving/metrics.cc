@@ -9,6 +9,7 @@
 
 #include <ctime>
 #include <fstream>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
@@ -58,8 +59,12 @@ struct Metrics::Families {
   Counters& hedges = Counter("sonofold_hedges_total", "Slow calls also sent to another replica");
   Counters& images = Counter("sonofold_images_total", "Images and frames analysed");
   Counters& degraded = Counter("sonofold_degraded_total", "Those of them that some folds missed");
+  Counters& shadow =
+      Counter("sonofold_shadow_images_total", "By this server's answer and its shadow's");
   Counters& frames = Counter("sonofold_live_frames_total", "Frames of SegmentStream");
   Gauges& bundle = Gauge("sonofold_bundle_info", "1 for the bundle that this process serves");
+  Gauges& ready = Gauge("sonofold_ready", "1 while this part of the cluster takes calls");
+  std::vector<prometheus::Gauge*> parts;
   prometheus::Gauge& queue_depth =
       Gauge("sonofold_queue_depth", "Tasks waiting for a worker").Add({});
   prometheus::Gauge& memory = Gauge("process_resident_memory_bytes", "Resident memory").Add({});
@@ -109,6 +114,14 @@ void Metrics::SetBundle(const std::string& digest) {
   families_->bundle.Add({{"digest", digest}}).Set(1);
 }
 
+void Metrics::AddPart(const std::string& part) {
+  families_->parts.push_back(&families_->ready.Add({{"part", part}}));
+}
+
+void Metrics::SetReady(bool ready) {
+  for (prometheus::Gauge* part : families_->parts) part->Set(ready ? 1 : 0);
+}
+
 void Metrics::AddService(const std::string& service) {
   for (const char* cause : {"UNAVAILABLE", "FAILED_PRECONDITION"}) {
     families_->retries.Add({{"backend", service}, {"code", cause}});
@@ -134,6 +147,10 @@ void Metrics::RecordScore(double score) { families_->scores.Add({}, kShares).Obs
 
 void Metrics::RecordAgreement(double share) {
   families_->agreement.Add({}, kShares).Observe(share);
+}
+
+void Metrics::CountShadow(const std::string& ours, const std::string& theirs) {
+  families_->shadow.Add({{"served", ours}, {"shadow", theirs}}).Increment();
 }
 
 void Metrics::CountFrames(int64_t dropped) {

@@ -37,6 +37,10 @@ class Metrics {
   void SetQueueDepth(size_t tasks);
   void SetBundle(const std::string& digest);
 
+  // A part of the cluster that this process is, by the gateway's name for it. Only before SetReady.
+  void AddPart(const std::string& part);
+  void SetReady(bool ready);
+
   // Of calls to a service behind the gateway. Adding it starts its counts at 0.
   void AddService(const std::string& service);
   void CountRetry(const std::string& service, absl::StatusCode cause);
@@ -46,6 +50,8 @@ class Metrics {
   void CountImage(const std::string& outcome, bool degraded);
   void RecordScore(double score);
   void RecordAgreement(double share);
+  // What this server and its shadow made of one image.
+  void CountShadow(const std::string& ours, const std::string& theirs);
   // One frame of live video was answered, after so many were dropped.
   void CountFrames(int64_t dropped);
 

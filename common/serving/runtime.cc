@@ -62,6 +62,7 @@ absl::Status Runtime::Serve(grpc::Service& service, const std::string& bundle_di
   StartLog(program_invocation_short_name);
   [[maybe_unused]] const StopSignal handlers;
   metrics_.SetBundle(bundle_digest);
+  if (is_public_) metrics_.AddPart("gateway");
   ASSIGN_OR_RETURN(const std::string address, Listen(service));
   HttpHandler rest;
   if (page && ParseAddress(options_.http)->IsLoopback()) {
@@ -82,6 +83,7 @@ absl::Status Runtime::Serve(grpc::Service& service, const std::string& bundle_di
   do {
     if (ready_) continue;
     const absl::Status warm = CatchExceptions(warm_up);
+    metrics_.SetReady(warm.ok());
     ready_ = warm.ok();
     if (ready_) {
       health_->SetServing();
@@ -138,6 +140,7 @@ absl::StatusOr<std::string> Runtime::Listen(grpc::Service& service) {
 void Runtime::Drain() {
   if (server_ == nullptr) return;
   ready_ = false;
+  metrics_.SetReady(false);
   health_->SetDraining();
   LOG(INFO) << "draining";
   absl::SleepFor(absl::Seconds(options_.drain_delay_seconds));

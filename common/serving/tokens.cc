@@ -31,7 +31,7 @@ absl::StatusOr<Tokens::Holders> Tokens::Read() const {
   for (const std::string_view line : absl::StrSplit(text, '\n')) {
     const std::string place = absl::StrCat(file_.string(), ": line ", ++number);
     const std::vector<std::string> words =
-        absl::StrSplit(line, absl::ByAnyChar(" \t"), absl::SkipEmpty());
+        absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
     if (words.empty() || words[0].starts_with('#')) continue;
     Holder holder{words[0]};
     const bool dated = words.size() == 3 && absl::ParseCivilTime(words[2], &holder.last_day);

@@ -92,11 +92,11 @@ absl::StatusOr<pb::ReportResponse> Aggregator::Report(const pb::ReportRequest& r
   pb::ReportResponse response;
   exam::Exam& documents = *response.mutable_documents();
   if (wanted.pdf() || wanted.dicom_pdf()) {
-    ASSIGN_OR_RETURN(*documents.mutable_pdf(), report::MakePdf(request.exam()));
+    ASSIGN_OR_RETURN(*documents.mutable_pdf(), report::MakePdf(request.exam(), for_each_));
   }
   if (wanted.fhir()) documents.set_fhir_json(report::MakeFhir(request.exam()));
   ASSIGN_OR_RETURN(*documents.mutable_dicom_objects(),
-                   MakeExamResults(request.exam(), documents.pdf(), wanted));
+                   MakeExamResults(request.exam(), documents.pdf(), wanted, for_each_));
   if (!wanted.pdf()) documents.clear_pdf();
   return response;
 }

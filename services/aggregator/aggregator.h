@@ -1,6 +1,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
+#include "common/base/parallel.h"
 #include "common/bundle/bundle.h"
 #include "sonofold/internal/v1/internal.pb.h"
 
@@ -9,7 +10,8 @@ namespace sonofold {
 // Thread-safe.
 class Aggregator {
  public:
-  explicit Aggregator(const Bundle& bundle) : bundle_(bundle) {}
+  explicit Aggregator(const Bundle& bundle, ForEach for_each = InTurn)
+      : bundle_(bundle), for_each_(std::move(for_each)) {}
 
   absl::StatusOr<internal::v1::VoteResponse> Vote(const internal::v1::VoteRequest& request) const;
   absl::StatusOr<internal::v1::SteadyResponse> Steady(
@@ -20,6 +22,7 @@ class Aggregator {
 
  private:
   const Bundle& bundle_;
+  ForEach for_each_;
 };
 
 }  // namespace sonofold

@@ -47,8 +47,9 @@ class Service final : public pb::Aggregator::CallbackService {
 
 absl::Status Serve(const ServerOptions& options) {
   Runtime runtime(options, pb::Aggregator::service_full_name());
+  runtime.metrics().AddPart("aggregator");
   ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(options.process.bundle));
-  const Aggregator aggregator(bundle);
+  const Aggregator aggregator(bundle, runtime.workers().Sharing());
   Service service(runtime, aggregator);
   return runtime.Serve(service, bundle.digest(), absl::OkStatus);
 }

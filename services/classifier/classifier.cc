@@ -40,9 +40,12 @@ absl::StatusOr<pb::FinishResponse> Classifier::Finish(const pb::FinishRequest& r
     absl::StatusOr<pb::FinishedImage> finished =
         CatchExceptions([&] { return FinishOne(request.items(i)); });
     pb::FinishedImage& item = *response.mutable_items(i);
-    if (finished.ok()) item = *std::move(finished);
-    item.set_code(finished.status().raw_code());
-    item.set_error(finished.status().message());
+    if (finished.ok()) {
+      item = *std::move(finished);
+    } else {
+      item.set_code(finished.status().raw_code());
+      item.set_error(finished.status().message());
+    }
   });
   return response;
 }

@@ -27,6 +27,7 @@ class Service final : public pb::Classifier::CallbackService {
 
 absl::Status Serve(const ServerOptions& options, const absl::StatusOr<nn::Engine>& found) {
   Runtime runtime(options, pb::Classifier::service_full_name());
+  runtime.metrics().AddPart("classifier");
   ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(options.process.bundle));
   ASSIGN_OR_RETURN(const nn::Engine engine, found);
   ASSIGN_OR_RETURN(const auto classifier,

@@ -24,7 +24,7 @@ class AllServices final : public EmbeddedServer {
   AllServices(const AllServices&) = delete;
   AllServices& operator=(const AllServices&) = delete;
 
-  absl::Status LoadNetworks(nn::Engine engine) {
+  absl::Status Start(nn::Engine engine, const ShadowOptions& shadow) {
     WorkerPool& workers = runtime_.workers();
     folds_.resize(bundle_.fold_count());
     const ForEach sharing = workers.Sharing();
@@ -47,6 +47,7 @@ class AllServices final : public EmbeddedServer {
                       .report = workers.Bind(aggregator_, &Aggregator::Report),
                       .finish = workers.Bind(*classifier_, &Classifier::Finish)};
     for (const auto& fold : folds_) backends.folds.push_back(workers.Bind(*fold, &Fold::Mark));
+    ASSIGN_OR_RETURN(backends.shadow, Shadow::Connect(shadow, runtime_.metrics()));
     gateway_ = std::make_unique<Gateway>(bundle_, std::move(backends), workers, runtime_.metrics());
     service_ = std::make_unique<GatewayService>(runtime_, api());
     return absl::OkStatus();
@@ -69,7 +70,7 @@ class AllServices final : public EmbeddedServer {
   Bundle bundle_;
   Preprocessor preprocessor_{bundle_};
   std::vector<std::unique_ptr<Fold>> folds_;
-  Aggregator aggregator_{bundle_};
+  Aggregator aggregator_{bundle_, runtime_.workers().Sharing()};
   std::unique_ptr<Classifier> classifier_;
   std::unique_ptr<Gateway> gateway_;
   std::unique_ptr<GatewayService> service_;
@@ -78,12 +79,14 @@ class AllServices final : public EmbeddedServer {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<EmbeddedServer>> EmbeddedServer::Load(const ServerOptions& options,
-                                                                     const std::string& engine) {
+                                                                     const std::string& engine,
+                                                                     ShadowOptions shadow) {
+  shadow.insecure = options.insecure;
   ASSIGN_OR_RETURN(Bundle bundle,
                    Bundle::Open(options.process.bundle, options.process.calibration));
   ASSIGN_OR_RETURN(const nn::Engine found, nn::FindEngine(engine));
   auto server = std::make_unique<AllServices>(options, std::move(bundle));
-  RETURN_IF_ERROR(server->LoadNetworks(found));
+  RETURN_IF_ERROR(server->Start(found, shadow));
   return server;
 }
 

@@ -6,6 +6,7 @@
 #include "absl/status/statusor.h"
 #include "common/client/api.h"
 #include "common/serving/server_options.h"
+#include "services/gateway/shadow.h"
 #include "services/web/archive.h"
 
 namespace sonofold {
@@ -14,7 +15,8 @@ namespace sonofold {
 class EmbeddedServer {
  public:
   static absl::StatusOr<std::unique_ptr<EmbeddedServer>> Load(const ServerOptions& options,
-                                                              const std::string& engine);
+                                                              const std::string& engine,
+                                                              ShadowOptions shadow = {});
   virtual ~EmbeddedServer() = default;
 
   // Direct calls, which need no listening. They must end before the server does.

@@ -37,6 +37,7 @@ absl::Status Serve(const ServerOptions& options, const absl::StatusOr<nn::Engine
   ASSIGN_OR_RETURN(const nn::Engine engine, found);
   Folds folds;
   for (const int index : indices) {
+    runtime.metrics().AddPart(absl::StrCat("fold-", index));
     ASSIGN_OR_RETURN(folds[index], Fold::Load(bundle, index, engine, runtime.metrics(),
                                               runtime.workers().Sharing()));
   }

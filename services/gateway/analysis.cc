@@ -136,6 +136,11 @@ Future<Analysis> Analyze(const Services& services, Call call, AnalysisRequest as
   DescribeImage(analysis.image, analysis.reply);
 
   const std::string not_assessed = WhyNotAnalysable(asked, analysis.image);
+  // One frame speaks for a clip. A warm-up is no caller's.
+  const bool shadowed = services.backends.shadow != nullptr && not_assessed.empty() &&
+                        asked.classify && !asked.point && !asked.mask &&
+                        analysis.reply.frame() == 1 && call.request_id != kWarmUpId;
+  std::string grey = shadowed ? analysis.image.pixels().grey() : "";
   if (not_assessed.empty()) {
     const bool voted = asked.method == v1::METHOD_VOTE || asked.method == v1::METHOD_SECOND_LOOK;
     if (voted) co_await Vote(services, call, asked, clock, analysis);
@@ -146,6 +151,11 @@ Future<Analysis> Analyze(const Services& services, Call call, AnalysisRequest as
   clock.Stop();
   Conclude(asked, not_assessed, analysis.reply);
   Count(analysis.reply, services.metrics);
+  // In grey the shadow would score what lies under Doppler's colour.
+  if (shadowed && !std::ranges::contains(analysis.reply.lesions(), v1::VERDICT_NOT_ASSESSED,
+                                         &v1::Lesion::verdict)) {
+    services.backends.shadow->Compare(call, std::move(grey), analysis.reply);
+  }
   co_return std::move(analysis);
 }
 

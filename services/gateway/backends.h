@@ -12,6 +12,7 @@
 #include "common/serving/clock.h"
 #include "common/serving/metrics.h"
 #include "common/serving/security.h"
+#include "services/gateway/shadow.h"
 #include "sonofold/internal/v1/internal.pb.h"
 
 namespace sonofold {
@@ -28,8 +29,9 @@ struct Backends {
   // Within one process a call costs nothing, so none is held back for a batch.
   std::function<int()> fold_replicas = std::numeric_limits<int>::max;  // The most that any has.
   std::function<int()> classifier_replicas = std::numeric_limits<int>::max;
-  int quorum = 0;                // So many folds' answers will do. 0 for all.
-  absl::Duration fold_patience;  // The least that the rest then get.
+  int quorum = 0;                  // So many folds' answers will do. 0 for all.
+  absl::Duration fold_patience;    // The least that the rest then get.
+  std::shared_ptr<Shadow> shadow;  // May be null.
   Clock* clock = &Clock::Real();
 };
 

@@ -95,7 +95,8 @@ class Intake {
       return absl::OutOfRangeError(
           absl::StrCat("the call is over the limit of ", kMaxExamImages, " images"));
     }
-    if ((kept_bytes_ += found.ByteSizeLong()) > kMaxExamBytes) {
+    kept_bytes_ += found.ByteSizeLong();
+    if (kept_bytes_ > kMaxExamBytes) {
       return absl::OutOfRangeError(
           absl::StrCat("the images' records are over the limit of ", kMaxExamBytes >> 20, " MiB"));
     }

@@ -26,6 +26,7 @@ class Service final : public pb::Preprocessor::CallbackService {
 
 absl::Status Serve(const ServerOptions& options) {
   Runtime runtime(options, pb::Preprocessor::service_full_name());
+  runtime.metrics().AddPart("preprocess");
   ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(options.process.bundle));
   const Preprocessor preprocessor(bundle);
   Service service(runtime, preprocessor);

@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "common/base/files.h"
 #include "services/web/http_api.h"
+#include "services/web/openapi.h"
 
 namespace sonofold::web {
 namespace {
@@ -37,6 +38,7 @@ absl::Status CheckGuarded(const Api& gateway) {
 }
 
 HttpResponse PageFile(const std::string& path) {
+  if (path == "/openapi.json") return {200, OpenApi(), "application/json"};
   static const std::map<std::string, std::string> kTypes = {
       {".html", "text/html; charset=utf-8"}, {".css", "text/css"}, {".js", "text/javascript"}};
   const std::filesystem::path name = path == "/" ? "index.html" : path.substr(1);

@@ -30,7 +30,7 @@ class CliTest : public testing::Test {
   // A manifest without its quotes, leading dots and empty notes.
   std::string Listed(const std::string& name) const {
     const std::string plain = absl::StrReplaceAll(scratch_.Read(name), {{"\"", ""}, {"./", ""}});
-    return absl::StrReplaceAll(plain, {{",,,,,,,", ""}});
+    return absl::StrReplaceAll(plain, {{",,,,,,,,,,,", ""}});
   }
 
   Scratch scratch_;
@@ -167,12 +167,12 @@ TEST_F(CliTest, DatasetListsEachLayout) {
               Exits(0, "Listed 6"));
   EXPECT_EQ(
       Listed("all.csv"),
-      "image,mask,source,patient,split,label,birads,histology,marks,shape,margin,echo_pattern,"
-      "posterior_features\n"
+      "image,mask,source,patient,split,label,birads,histology,scanner,marks,size_mm,mm_per_pixel,"
+      "shape,margin,echo_pattern,posterior_features,group\n"
       "bra/Images/bus_0001-l.png,bra/Masks/mask_0001-l.png,busbra,busbra-1,train,malignant\n"
       "bra/Images/bus_0002-s.png,bra/Masks/mask_0002-s.png,busbra,busbra-2,test,benign\n"
       "uclm/images/ALWI_000.png,uclm/masks/ALWI_000.png,uclm,uclm-ALWI,train,benign\n"
-      "pl/case001.png,all.csv.masks/4.png,breast,breast-1,external,benign,,,,oval,,,\n"
+      "pl/case001.png,all.csv.masks/4.png,breast,breast-1,external,benign,,,,,,,oval,,,,\n"
       "site/Benign/7/a.png,site/Benign/7/a_mask.png,site,site-7,train,benign\n"
       "site/normal/8/a.png,,site,site-8,train,normal\n");
   EXPECT_EQ(Dice(Mask("all.csv.masks/4.png"), DrawPhantom({1}).mask | DrawPhantom({2}).mask), 1);

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <opencv2/core.hpp>
 
+#include "absl/strings/str_replace.h"
 #include "common/imaging/codec.h"
 #include "common/imaging/phantom.h"
 #include "common/nn/graph/safetensors.h"
@@ -173,18 +174,22 @@ TEST_F(TrainTest, FineTuningKeepsWhatHasNoStepsAndRemembersEveryPatient) {
     point_network { member { steps: 0 side: 64 } }
     classifier { member { steps: 1 side: 64 batch: 4 } })pb");
   const std::string shipped = ShippedPath("models/default");
-  ASSERT_THAT(RunToEnd(Sonofold(
-                  "train", {"--from", shipped, "--recipe", ShippedPath("recipes/fine-tune.txtpb"),
-                            "--amend=brief", "--out=a"})),
-              Exits(0, "Wrote a"));
+  scratch_.Write("manifest.csv",
+                 absl::StrReplaceAll(scratch_.Read("manifest.csv"), {{",test", ",train"}}));
+  ASSERT_THAT(
+      RunToEnd(
+          Sonofold("train", {"--from", shipped, "--recipe", ShippedPath("recipes/fine-tune.txtpb"),
+                             "--amend=brief", "--out=a"})),
+      AllOf(Exits(0, "Wrote a"), Exits(0, "4 new patients are held out"),
+            Exits(0, "Those of --from are kept"), Exits(0, "than default, as far as 4 patients")));
   const auto kernel = [](const std::string& file) {
     return nn::DecodeSafetensors(ReadFile(file).value())->at("conv_stem.weight");
   };
   EXPECT_TRUE(kernel(scratch_ / "a/fold-3.safetensors") == kernel(shipped + "/fold-3.safetensors"));
   EXPECT_FALSE(kernel(scratch_ / "a/classifier-0.safetensors") ==
                kernel(shipped + "/classifier-0.safetensors"));
-  EXPECT_THAT(scratch_.Read("a/manifest.json"),
-              AllOf(HasSubstr("\"busbra-1\""), HasSubstr("\"p15\"")));
+  EXPECT_THAT(scratch_.Read("a/manifest.json"), AllOf(HasSubstr("\"busbra-1\""), HasSubstr("\"p1"),
+                                                      HasSubstr("\"name\": \"fine-tuned\"")));
   EXPECT_THAT(RunToEnd(Sonofold("train", {"--from=a", "--out=b"})), Exits(1, "for a fresh start"));
 }
 

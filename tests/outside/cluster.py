@@ -44,7 +44,7 @@ class Network(contextlib.ExitStack):
         ip = ip or f"127.{1 + os.getpid() % 250}.{os.getpid() // 250 % 250}.{next(_numbers)}"
 
         def local(word):
-            word = word.replace("0.0.0.0:", f"{ip}:")
+            word = word.replace("0.0.0.0:", f"{ip}:").replace("[::]:", f"{ip}:")
             return re.sub(r"=([a-z][\w-]*):50051", lambda m: f"={self.target(m[1])}", word)
 
         settings = {key: local(value) for key, value in (environment or {}).items()}

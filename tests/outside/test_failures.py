@@ -11,10 +11,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
+import numpy as np
 import pytest
 from client import api, code_of, connect, png
 from cluster import INNER, Network, await_traffic, metric, ready
 from programs import ROOT, eventually
+from scans import dicom, file_bytes
 
 DRAIN = "--drain-delay-seconds=4"  # Longer than a look-up's interval.
 
@@ -104,6 +106,25 @@ def test_twins_cover_for_killed_frozen_and_miswired_replicas(network, cases):
     assert {call["code"] for call in stray.calls()} == {"FAILED_PRECONDITION"}
     assert metric(gateway, 'sonofold_hedges_total{backend="fold-5"') > 0
     assert metric(gateway, 'sonofold_retries_total{backend="fold-7",code="FAILED_PRE') > 0
+
+
+def test_live_video_and_clips_get_the_same_answers_from_a_cluster(network, server, phantom):
+    frames = [np.roll(phantom, 4 * step, axis=1) for step in range(6)]
+    file = file_bytes(dicom(np.stack(frames)))
+
+    def answers(stub):
+        clip = stub.AnalyzeClip(iter([api.AnalyzeClipRequest(chunk=file)]))
+        lesions = [list(reply.summary.lesions) for reply in clip][-1]
+        live = [
+            list(reply.result.lesions)
+            for frame in frames[:2]
+            for reply in stub.SegmentStream(iter([api.SegmentStreamRequest(image=png(frame))]))
+        ]
+        return lesions, live
+
+    lesions, live = answers(connect(network.add_all().address))
+    assert lesions[0].track.frames_seen == 6 and all(live)
+    assert (lesions, live) == answers(connect(server.address))
 
 
 def test_a_quorum_is_degraded_and_fewer_is_unavailable(network, cases):

@@ -44,12 +44,13 @@ TEST(Report, KeepsAManifestsTextAsText) {
   Subset all;
   for (int i = 0; i < 6; ++i) {
     all.push_back(i);
-    evidence.cases.push_back({.patient = absl::StrCat(i),
+    evidence.cases.push_back({.mask = "mask.png",
+                              .patient = absl::StrCat(i),
                               .label = Label::kBenign,
                               .notes = {{kHistology, "<b>cyst"}, {kBirads, ""}, {kMarks, ""}}});
     evidence.findings.results.push_back({.label = Label::kBenign, .dice = i / 5.0});
   }
-  const std::vector<Sheet> sheets = MakeSheets(evidence, all);
+  const std::vector<Sheet> sheets = OutlineSheets(evidence, all);
   EXPECT_EQ(sheets.at(1).key, "by_histology");
   EXPECT_DOUBLE_EQ(*sheets[1].rows.at(0).figures[0].value, 0.5);
   EXPECT_THAT(HtmlSection("<b>site", sheets, evidence, {}).value(),

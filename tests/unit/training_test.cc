@@ -89,8 +89,8 @@ TEST(CheckCategories, ReadsThemAsTablesSaveThemAndNamesAnUnknownOne) {
     const std::string text = "image,mask,patient,label,birads\na,,p,normal," + category;
     return CheckCategories(ReadManifest(scratch.Write("m.csv", text)).value());
   };
-  for (const char* category : {"", "4.0", "4B", "6"}) EXPECT_THAT(check(category), IsOk());
-  EXPECT_THAT(check("IV"), IsInvalid("line 2: birads is 'iv'"));
+  for (const char* category : {"", "4.0", "4B", "6", "IV"}) EXPECT_THAT(check(category), IsOk());
+  EXPECT_THAT(check("3/4"), IsInvalid("line 2: birads is '3/4'"));
 }
 
 // One weight and a bias, from 0, on one pixel of 1. The gradient of both starts at 0.5 - target.

@@ -62,6 +62,7 @@ void TryDescriptor(const char* name, const std::vector<Case>& cases,
 absl::Status Run(const Options& options) {
   RETURN_IF_ERROR(CheckBundleDestination(options.out));
   ASSIGN_OR_RETURN(const Trial trial, Trial::Open(options.trial));
+  RETURN_IF_ERROR(CheckHasMasks(trial.cases, "fitting descriptors"));
   ASSIGN_OR_RETURN(const Findings findings, trial.Run("automatic"));
   std::vector<std::optional<Traits>> traits(trial.cases.size());
   RETURN_IF_ERROR(trial.ForEach("traits", [&](int i) {

@@ -19,14 +19,16 @@ void AddServe(CommandLine& program) {
   const auto archive = std::make_shared<web::Archive>();
   options->AddFlags(command);
   archive->AddFlags(command);
+  const auto shadow = std::make_shared<ShadowOptions>();
+  shadow->AddFlags(command);
   options->process.AddCalibrationFlag(command);
   nn::AddEngineFlag(command, *engine);
   command.Examples(
       "  sonofold serve\n"
       "  sonofold serve --listen 127.0.0.1:6000 --http 127.0.0.1:8080");
-  command.OnRun([options, engine, archive] -> absl::Status {
+  command.OnRun([options, engine, archive, shadow] -> absl::Status {
     RETURN_IF_ERROR(archive->Check(options->insecure));
-    ASSIGN_OR_RETURN(const auto server, EmbeddedServer::Load(*options, *engine));
+    ASSIGN_OR_RETURN(const auto server, EmbeddedServer::Load(*options, *engine, *shadow));
     return server->Serve(*archive);
   });
 }

@@ -5,9 +5,9 @@
 #include <opencv2/core.hpp>
 #include <set>
 
-#include "absl/strings/ascii.h"
 #include "common/base/progress.h"
 #include "common/lesion/geometry/level_set.h"
+#include "common/lesion/geometry/measure.h"
 #include "common/lesion/messages/messages.h"
 #include "tools/support/dataset/click.h"
 #include "tools/support/dataset/truth.h"
@@ -17,11 +17,10 @@ namespace sonofold {
 namespace {
 
 absl::StatusOr<std::vector<Case>> ChooseCases(const TrialOptions& options) {
-  ASSIGN_OR_RETURN(std::vector<Case> cases, ReadManifest(options.manifest));
+  ASSIGN_OR_RETURN(std::vector<Case> cases, ReadManifest(options.manifest, options.columns));
   std::set<std::string> wanted;
   for (const std::string& split : options.splits) {
-    if (!std::ranges::contains(cases, *wanted.insert(absl::AsciiStrToLower(split)).first,
-                               &Case::split)) {
+    if (!std::ranges::contains(cases, *wanted.insert(SplitName(split)).first, &Case::split)) {
       return Invalid("the manifest has no split '", split, "'");
     }
   }
@@ -77,11 +76,49 @@ absl::StatusOr<cv::Mat> Seed(const std::string& route, const Case& entry,
   return click.meant;
 }
 
+absl::StatusOr<std::vector<Case>> OneOfEachGroup(const Trial& trial) {
+  ASSIGN_OR_RETURN(const Findings all, trial.Run("automatic"));
+  const auto rank = [&](size_t i) {
+    return std::tuple(all.results[i].score, all.results[i].lesions, !all.results[i].assessed);
+  };
+  std::map<std::pair<std::string, std::string>, size_t> chosen;
+  for (size_t i = 0; i < trial.cases.size(); ++i) {
+    size_t& best =
+        chosen.emplace(std::pair(trial.cases[i].patient, trial.cases[i].group), i).first->second;
+    if (rank(i) > rank(best)) best = i;
+  }
+  std::vector<Case> cases;
+  // In the order of the groups' first images, so that two bundles' cases pair up.
+  for (const Case& entry : trial.cases) {
+    if (entry.group.empty()) {
+      cases.push_back(entry);
+    } else if (const auto best = chosen.extract({entry.patient, entry.group})) {
+      cases.push_back(trial.cases[best.mapped()]);
+    }
+  }
+  return cases;
+}
+
+// The true length is the manifest's, or else that of the mask.
+double SizeError(const Case& entry, const cv::Mat& truth, const v1::ClassifyResponse& reply) {
+  if (entry.label == Label::kNormal || reply.lesions().empty() || !reply.lesions(0).has_spacing())
+    return NAN;
+  const v1::Lesion& found = reply.lesions(0);
+  double length = NumberIn(entry.notes.at(kSizeMm));
+  if (std::isnan(length) && !entry.LacksMask()) {
+    const Spacing spacing = FromMessage(found.spacing());
+    const ScanArea whole{{{}, truth.size()}, spacing.y / spacing.x, spacing};
+    length = Measure(FindRegions(truth).at(0), whole, truth.size()).longest_axis().length_mm();
+  }
+  return found.longest_axis().length_mm() - length;
+}
+
 }  // namespace
 
 void TrialOptions::AddFlags(CommandLine& command) {
   command.Required("--manifest", &manifest,
-                   "A CSV file with the columns image, mask, patient and label");
+                   "A CSV file with the columns image, patient, label and, if you have them, mask");
+  command.Flag("--column", &columns, "NAME=HEADER, for a column whose header is unclear");
   command.Flag("--split", &splits, "Only these splits [all but train]");
   client.AddFlags(command);
 }
@@ -97,6 +134,12 @@ absl::StatusOr<Trial> Trial::Open(const TrialOptions& options) {
     return Invalid("the server has another bundle; give its folder as --bundle");
   }
   RETURN_IF_ERROR(CheckUnseen(trial.cases, trial.bundle));
+  if (options.route == "click" || options.route == "level-set")
+    RETURN_IF_ERROR(CheckHasMasks(trial.cases, "this route"));
+  if (trial.second_views.empty() &&
+      !std::ranges::all_of(trial.cases, &std::string::empty, &Case::group)) {
+    ASSIGN_OR_RETURN(trial.cases, OneOfEachGroup(trial));
+  }
   return trial;
 }
 
@@ -115,6 +158,9 @@ absl::StatusOr<Findings> Trial::Run(const std::string& route) const {
   RETURN_IF_ERROR(ForEach(route, [&](int i) {
     v1::ClassifyRequest request;
     ASSIGN_OR_RETURN(*request.mutable_image(), ReadImage(cases[i].image));
+    if (const double mm = NumberIn(cases[i].notes.at(kMmPerPixel)); IsPlausible({mm, mm})) {
+      *request.mutable_image()->mutable_spacing() = ToMessage(Spacing{mm, mm});
+    }
     ASSIGN_OR_RETURN(cv::Mat truth, Seed(route, cases[i], request));
     if (!second_views.empty()) {
       ASSIGN_OR_RETURN(*request.mutable_second_view()->mutable_image(),
@@ -126,6 +172,9 @@ absl::StatusOr<Findings> Trial::Run(const std::string& route) const {
                        ReadTrueMask(cases[i], {reply.mask().width(), reply.mask().height()}));
     }
     ASSIGN_OR_RETURN(findings.results[i], Judge(reply, cases[i].label, truth));
+    CaseResult& result = findings.results[i];
+    if (cases[i].LacksMask()) result.dice = result.tpf = result.fpf = result.false_lesions = NAN;
+    result.size_error_mm = SizeError(cases[i], truth, reply);
     findings.masks[i] = reply.mask();
     return absl::OkStatus();
   }));

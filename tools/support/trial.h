@@ -14,6 +14,7 @@ namespace sonofold {
 
 struct TrialOptions {
   std::filesystem::path manifest;
+  std::vector<std::string> columns;  // NAME=HEADER
   std::vector<std::string> splits;
   // "automatic", "vote", "click", "level-set" or "two-views".
   std::string route = "automatic";
@@ -30,7 +31,8 @@ struct Findings {
 };
 
 struct Trial {
-  // Refuses patients that the bundle trained on, whose figures would flatter it.
+  // Refuses patients that the bundle trained on, whose figures would flatter it. Of a group of
+  // images it keeps the one that scores highest.
   static absl::StatusOr<Trial> Open(const TrialOptions& options);
 
   // Calls `work` with the index of each case, several at a time, under a progress bar.

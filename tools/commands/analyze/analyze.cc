@@ -5,6 +5,7 @@
 #include <iostream>
 #include <ranges>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "common/base/progress.h"
 #include "common/client/clip_upload.h"
@@ -16,6 +17,7 @@
 #include "tools/commands/commands.h"
 #include "tools/support/client.h"
 #include "tools/support/inputs.h"
+#include "tools/support/result_table.h"
 
 namespace sonofold {
 namespace {
@@ -34,6 +36,7 @@ struct Options {
 struct Answer {
   std::string summary;
   bool degraded = false;
+  std::vector<std::vector<std::string>> rows;
   ResultFiles files;
 };
 
@@ -45,7 +48,8 @@ absl::StatusOr<Answer> AnalyzeClipFile(const Client& client, const v1::ClipOptio
   ASSIGN_OR_RETURN(
       const ClipResult clip,
       About(input.name.string(), UploadClip(client.api(), {}, input.file, options, show)));
-  Answer answer{absl::StrCat(clip.frames.size(), " frames: ", SummaryLine(clip.summary))};
+  Answer answer{absl::StrCat(clip.frames.size(), " frames: ", SummaryLine(clip.summary)), false,
+                TableRows(clip.summary)};
   ASSIGN_OR_RETURN(answer.files, FilesOf(clip.summary, input, clip.frames));
   return answer;
 }
@@ -62,7 +66,7 @@ absl::StatusOr<Answer> AnalyzeFile(const Client& client, Request request, const 
     return input.name == input.file ? bytes.status() : About(input.name.string(), bytes.status());
   request.mutable_image()->set_data(*std::move(bytes));
   ASSIGN_OR_RETURN(auto reply, About(input.name.string(), client.Send(std::move(request))));
-  Answer answer{SummaryLine(reply), reply.degraded()};
+  Answer answer{SummaryLine(reply), reply.degraded(), TableRows(reply)};
   ASSIGN_OR_RETURN(answer.files, FilesOf(std::move(reply), input));
   return answer;
 }
@@ -89,28 +93,34 @@ absl::Status Analyze(const Options& options) {
   // Before anything else can fail, so that no earlier answer passes for this run's.
   ASSIGN_OR_RETURN(const std::vector<std::string> stems,
                    ClaimStems(options.out, inputs, FilesRead(options.request, inputs)));
+  const auto names = inputs | std::views::transform(SourceName) | std::ranges::to<std::vector>();
+  ASSIGN_OR_RETURN(ResultTable table, ResultTable::Claim(options.out, kTableHeader, names));
   ASSIGN_OR_RETURN(const Client client, Client::Open(options.client));
   RETURN_IF_ERROR(MakeFolder(options.out));
 
   std::atomic<int> failures = 0;
-  const auto analyze = [&](const Input& input, const std::string& stem) -> absl::Status {
+  const auto analyze = [&](int i) -> absl::Status {
+    const Input& input = inputs[i];
+    const std::string& stem = stems[i];
     ASSIGN_OR_RETURN(const Answer answer, AnalyzeFile(client, request, input, progress));
     RETURN_IF_ERROR(WriteResultSet(options.out, stem, answer.files));
     const std::string renamed = stem == StemOf(input.name) ? "" : " (as " + stem + ")";
     progress.Print(absl::StrCat(input.name.string(), renamed, ": ", answer.summary), std::cout);
+    for (const std::vector<std::string>& row : answer.rows) table.Add(i, row);
     if (answer.degraded) ++failures;
     return absl::OkStatus();
   };
   const int at_once = std::min(options.client.process.threads + 1, kMaxFilesAtOnce);
   RETURN_IF_ERROR(ParallelFor(static_cast<int>(inputs.size()), at_once, [&](int i) {
-    if (const absl::Status done = CatchExceptions([&] { return analyze(inputs[i], stems[i]); });
-        !done.ok()) {
+    if (const absl::Status done = CatchExceptions([&] { return analyze(i); }); !done.ok()) {
       ++failures;
       progress.Print(done.message());
+      table.Add(i, {"FAILED", absl::CHexEscape(done.message())});
     }
     progress.Advance();
     return absl::OkStatus();
   }));
+  if (inputs.size() > 1) RETURN_IF_ERROR(table.Write());
   if constexpr (std::is_same_v<Request, v1::ClassifyRequest>) {
     progress.Print(absl::StrFormat("At %s, a score of %.3f or more is called possibly malignant.",
                                    options.request.operating_point,

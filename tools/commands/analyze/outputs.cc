@@ -8,6 +8,7 @@
 #include "common/imaging/codec.h"
 #include "common/lesion/drawing/overlay.h"
 #include "common/lesion/messages/json.h"
+#include "tools/support/result_table.h"
 
 namespace sonofold {
 namespace {
@@ -80,6 +81,24 @@ absl::StatusOr<ResultFiles> FilesOf(Response reply, const Input& input,
   return files;
 }
 
+template <typename Response>
+std::vector<std::vector<std::string>> TableRows(const Response& reply) {
+  const std::vector<std::string> image = {v1::Outcome_Name(reply.outcome()), reply.reason()};
+  std::vector<std::vector<std::string>> rows;
+  for (const v1::Lesion& lesion : reply.lesions()) {
+    const v1::Axis& axis = lesion.longest_axis();
+    const std::string number = absl::StrCat(rows.size() + 1);
+    rows.emplace_back(image).append_range(std::vector<std::string>{
+        number, NumberCell(axis.has_length_mm(), axis.length_mm(), 1),
+        NumberCell(true, axis.length_px(), 0),
+        NumberCell(lesion.has_malignancy_score(), lesion.malignancy_score(), 4),
+        lesion.verdict() == v1::VERDICT_UNSPECIFIED ? "" : v1::Verdict_Name(lesion.verdict())});
+  }
+  return rows.empty() ? std::vector<std::vector<std::string>>{image} : rows;
+}
+
+template std::vector<std::vector<std::string>> TableRows(const v1::SegmentResponse&);
+template std::vector<std::vector<std::string>> TableRows(const v1::ClassifyResponse&);
 template std::string SummaryLine(const v1::SegmentResponse&);
 template std::string SummaryLine(const v1::ClassifyResponse&);
 template absl::StatusOr<ResultFiles> FilesOf(v1::SegmentResponse, const Input&,

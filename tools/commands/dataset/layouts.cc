@@ -34,9 +34,12 @@ const std::map<std::string, std::string> kBreastNotes = {
 }  // namespace
 
 Listing ListBusBra(const fs::path& folder) {
-  ASSIGN_OR_RETURN(const Table data,
-                   ReadTable(folder / "bus_data.csv", {"id", "case", "pathology"}));
-  ASSIGN_OR_RETURN(const Table folds, ReadTable(folder / "10-fold-cv.csv", {"id", "kfold"}));
+  ASSIGN_OR_RETURN(
+      const Table data,
+      ReadTable(folder / "bus_data.csv",
+                {{"id", true}, {"case", true}, {"pathology", true}, {"birads"}, {"histology"}}));
+  ASSIGN_OR_RETURN(const Table folds,
+                   ReadTable(folder / "10-fold-cv.csv", {{"id", true}, {"kfold", true}}));
   std::set<std::string> test_images;
   for (const CsvRow& row : folds.rows) {
     if (kBusBraTestFolds.contains(folds.Cell(row, "kfold"))) {
@@ -60,7 +63,8 @@ Listing ListBusBra(const fs::path& folder) {
 }
 
 Listing ListBusUclm(const fs::path& folder) {
-  ASSIGN_OR_RETURN(const Table info, ReadTable(folder / "INFO.csv", {"image", "label"}));
+  ASSIGN_OR_RETURN(const Table info,
+                   ReadTable(folder / "INFO.csv", {{"image", true}, {"label", true}, {"marks"}}));
   std::vector<Listed> cases;
   for (const CsvRow& row : info.rows) {
     const fs::path name = fs::path(info.Cell(row, "image")).replace_extension(".png");
@@ -81,9 +85,18 @@ Listing ListBreast(const fs::path& sheet) {
   if (fs::is_directory(sheet) || sheet.extension() == ".xlsx") {
     return Invalid("save BrEaST's workbook as CSV in the folder of its images, and name that file");
   }
-  ASSIGN_OR_RETURN(const Table data,
-                   ReadTable(sheet, {"caseid", "image_filename", "mask_tumor_filename",
-                                     "mask_other_filename", "classification"}));
+  ASSIGN_OR_RETURN(const Table data, ReadTable(sheet, {{"caseid", true},
+                                                       {"image_filename", true},
+                                                       {"mask_tumor_filename", true},
+                                                       {"mask_other_filename", true},
+                                                       {"classification", true},
+                                                       {"mask_other_filename"},
+                                                       {"birads"},
+                                                       {"diagnosis"},
+                                                       {"shape"},
+                                                       {"margin"},
+                                                       {"echogenicity"},
+                                                       {"posterior_features"}}));
   std::vector<Listed> cases;
   for (const CsvRow& row : data.rows) {
     Listed& entry =

@@ -20,6 +20,7 @@ struct Listed {
   std::string label;
   std::string split;
   std::map<std::string, std::string> notes;  // By the manifest's column.
+  std::string group;
 };
 
 using Listing = absl::StatusOr<std::vector<Listed>>;

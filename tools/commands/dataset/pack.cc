@@ -21,7 +21,7 @@ absl::Status Write(const std::filesystem::path& path, const cv::Mat& image,
 }  // namespace
 
 Listing Pack(const std::filesystem::path& manifest, const std::filesystem::path& folder) {
-  ASSIGN_OR_RETURN(const std::vector<Case> cases, ReadManifest(manifest, Masks::kOptional));
+  ASSIGN_OR_RETURN(const std::vector<Case> cases, ReadManifest(manifest));
   RETURN_IF_ERROR(MakeFolder(folder));
   std::vector<Listed> packed;
   for (const Case& entry : cases) {
@@ -35,10 +35,11 @@ Listing Pack(const std::filesystem::path& manifest, const std::filesystem::path&
     packed.push_back({image,
                       {mask},
                       entry.source,
-                      entry.patient,
+                      entry.patient_as_typed,
                       std::string(LabelName(entry.label)),
                       "train",
-                      entry.notes});
+                      entry.notes,
+                      entry.group});
     if (entry.LacksMask()) packed.back().masks.clear();
   }
   return packed;

@@ -21,20 +21,23 @@ struct Options {
   }
 };
 
-absl::StatusOr<Baseline> TryBundle(TrialOptions options, const std::filesystem::path& bundle) {
+absl::StatusOr<Baseline> TryBundle(TrialOptions options, const Trial& ours,
+                                   const std::filesystem::path& bundle) {
   options.client = {.engine = options.client.engine,
                     .process = {.bundle = bundle, .threads = options.client.process.threads}};
   ASSIGN_OR_RETURN(const Trial trial, Trial::Open(options));
-  ASSIGN_OR_RETURN(Findings findings, trial.Run(options.route));
-  return Baseline{trial.client.model().name(), std::move(findings.results)};
+  ASSIGN_OR_RETURN(const Findings findings, trial.Run(options.route));
+  if (trial.cases.size() != ours.cases.size())
+    return absl::InternalError("the manifest has changed");
+  return Baseline{trial.client.model().name(), findings.results};
 }
 
 absl::Status AddStudies(const Options& options, const Trial& trial, Evidence& evidence) {
   for (const std::filesystem::path& bundle : options.baselines) {
     ASSIGN_OR_RETURN(evidence.baselines.emplace_back(),
-                     About("--baselines", TryBundle(options.trial, bundle)));
+                     About("--baselines", TryBundle(options.trial, trial, bundle)));
   }
-  if (options.Wants("level-set")) {
+  if (options.Wants("level-set") && CheckHasMasks(trial.cases, "").ok()) {
     ASSIGN_OR_RETURN(Findings grown, trial.Run("level-set"));
     evidence.baselines.push_back(
         {"level set (DRLS)", std::move(grown.results), /*judge_scores=*/false});
@@ -63,12 +66,14 @@ absl::Status Run(const Options& options) {
   const v1::GetModelInfoResponse& model = trial.client.model();
   Evidence evidence{
       .cases = trial.cases,
-      .thresholds = {model.high_sensitivity_threshold(), model.high_specificity_threshold()}};
+      .thresholds = {model.high_sensitivity_threshold(), model.high_specificity_threshold()},
+      .bands = {model.bands().from_4a(), model.bands().from_4b(), model.bands().from_4c()}};
   ASSIGN_OR_RETURN(evidence.findings, trial.Run(options.trial.route));
   std::print("{}", SummaryTable(evidence));
   std::fflush(stdout);
   if (options.out.empty()) return absl::OkStatus();
   RETURN_IF_ERROR(AddStudies(options, trial, evidence));
+  std::print("{}", Comparisons(evidence));
   return WriteReport(options.out, evidence, model, options.trial.route);
 }
 

@@ -16,6 +16,15 @@ Figure Estimate(const std::vector<Case>& cases, const Subset& subset, const Stat
   return {value, value && patients.size() > 1 ? Bootstrap(patients, statistic) : std::nullopt};
 }
 
+Row MakeRow(const std::vector<Case>& cases, std::string name, const Subset& subset,
+            const std::vector<Statistic>& statistics) {
+  Row row{std::move(name), static_cast<int>(subset.size())};
+  for (const Statistic& statistic : statistics) {
+    row.figures.push_back(statistic ? Estimate(cases, subset, statistic) : Figure());
+  }
+  return row;
+}
+
 Statistic Summarized(std::vector<CaseResult> results, Measure measure) {
   return [results = std::move(results), measure](const Subset& subset) {
     std::vector<CaseResult> chosen;

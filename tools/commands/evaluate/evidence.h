@@ -23,6 +23,7 @@ struct Evidence {
   std::vector<Case> cases;
   Findings findings;
   Thresholds thresholds;
+  Bands bands = kBandChances;
   std::vector<Baseline> baselines;
   std::vector<VoteStudy> votes;
   std::vector<ClickStudy> clicks;
@@ -37,6 +38,10 @@ ByPatient<int> PatientsOf(const std::vector<Case>& cases, const Subset& subset);
 
 // Its value on `subset`, with the interval from resampling that subset's patients.
 Figure Estimate(const std::vector<Case>& cases, const Subset& subset, const Statistic& statistic);
+
+// A row of those figures. A null statistic leaves its cell empty.
+Row MakeRow(const std::vector<Case>& cases, std::string name, const Subset& subset,
+            const std::vector<Statistic>& statistics);
 
 Statistic Summarized(std::vector<CaseResult> results, Measure measure);
 

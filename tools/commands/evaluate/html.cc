@@ -42,12 +42,13 @@ Small figures are 95%% intervals from resampling patients. Boxes show quartiles 
 
 std::string Cell(const Figure& figure) {
   if (!figure.value) return "";
+  if (figure.is_count) return absl::StrCat(*figure.value);
   if (!figure.interval) return absl::StrFormat("%.4f", *figure.value);
   return absl::StrFormat("%.3f <small>%.3f to %.3f</small>", *figure.value, figure.interval->low,
                          figure.interval->high);
 }
 
-std::string Table(const Sheet& sheet) {
+std::string TableHtml(const Sheet& sheet) {
   std::string html = absl::StrCat("<h3>", Escaped(sheet.title), "</h3><p>", Escaped(sheet.note),
                                   "</p>\n<table><thead><tr><th></th><th>Images</th>");
   for (const std::string& column : sheet.columns) {
@@ -75,9 +76,9 @@ absl::StatusOr<std::string> Picture(const Evidence& evidence, int index) {
   }
   const CaseResult& result = evidence.findings.results[index];
   return absl::StrFormat(
-      R"(<figure><img alt="" src="data:image/jpeg;base64,%s"><figcaption>%s: %s, Dice %.2f, %s</figcaption></figure>)",
+      R"(<figure><img alt="" src="data:image/jpeg;base64,%s"><figcaption>%s: %s, %s%s</figcaption></figure>)",
       absl::Base64Escape(EncodePreview(picture)), Escaped(entry.image.filename().string()),
-      LabelName(entry.label), result.dice,
+      LabelName(entry.label), entry.LacksMask() ? "" : absl::StrFormat("Dice %.2f, ", result.dice),
       result.score > 0 ? absl::StrFormat("score %.2f", result.score) : "no score");
 }
 
@@ -86,8 +87,23 @@ absl::StatusOr<std::string> Picture(const Evidence& evidence, int index) {
 absl::StatusOr<std::string> HtmlSection(const std::string& title, const std::vector<Sheet>& sheets,
                                         const Evidence& evidence, Subset group) {
   std::string html = absl::StrCat("<h2>", Escaped(title), "</h2>\n");
-  for (const Sheet& sheet : sheets) html += Table(sheet);
-  std::erase_if(group, [&](int i) { return evidence.cases[i].label == Label::kNormal; });
+  for (const Sheet& sheet : sheets) html += TableHtml(sheet);
+  std::string missed;
+  for (const int i : group) {
+    if (evidence.cases[i].label != Label::kMalignant ||
+        evidence.findings.results[i].called_malignant)
+      continue;
+    ASSIGN_OR_RETURN(const std::string picture, Picture(evidence, i));
+    missed += picture;
+  }
+  if (!missed.empty()) {
+    html +=
+        "<h3>Every missed cancer</h3><p>At high sensitivity. Sonofold's outline is orange.</p>\n" +
+        missed;
+  }
+  std::erase_if(group, [&](int i) {
+    return evidence.cases[i].mask.empty() || evidence.cases[i].label == Label::kNormal;
+  });
   if (group.empty()) return html;
   std::ranges::stable_sort(group, {}, [&](int i) { return evidence.findings.results[i].dice; });
   for (const char* which : {"worst", "best"}) {

@@ -73,13 +73,18 @@ void AddFigures(const Sheet& sheet, const Row& row, Json& entry) {
 std::string Csv(const Evidence& evidence) {
   std::string csv =
       "image,source,split,patient,label,dice,lesions,assessed,score,called_malignant,tpf,fpf,false_"
-      "lesions\n";
+      "lesions,size_error_mm\n";
+  const auto known = [](double value) {
+    return std::isnan(value) ? "" : absl::StrFormat("%.6f", value);
+  };
   for (const auto& [entry, result] : std::views::zip(evidence.cases, evidence.findings.results)) {
-    absl::StrAppendFormat(&csv, "%s,%s,%s,%s,%s,%.6f,%d,%d,%.9f,%d,%.6f,%.6f,%g\n",
-                          CsvText(entry.image.string()), CsvText(entry.source),
-                          CsvText(entry.split), CsvText(entry.patient), LabelName(entry.label),
-                          result.dice, result.lesions, result.assessed, result.score,
-                          result.called_malignant, result.tpf, result.fpf, result.false_lesions);
+    absl::StrAppendFormat(
+        &csv, "%s,%s,%s,%s,%s,%s,%d,%d,%.9f,%d,%s,%s,%s,%s\n", CsvText(entry.image.string()),
+        CsvText(entry.source), CsvText(entry.split), CsvText(entry.patient_as_typed),
+        LabelName(entry.label), known(result.dice), result.lesions, result.assessed, result.score,
+        result.called_malignant, known(result.tpf), known(result.fpf),
+        std::isnan(result.false_lesions) ? "" : absl::StrCat(result.false_lesions),
+        known(result.size_error_mm));
   }
   return csv;
 }
@@ -103,6 +108,17 @@ std::string SummaryTable(const Evidence& evidence) {
   return table + "\n";
 }
 
+std::string Comparisons(const Evidence& evidence) {
+  std::string lines;
+  for (const auto& [key, group] : GroupsOf(evidence)) {
+    for (const std::string& sentence : CompareBundles(evidence, group)) {
+      absl::StrAppend(&lines, Printable(absl::StrCat(key.first, " ", key.second, ": ", sentence)),
+                      "\n");
+    }
+  }
+  return lines;
+}
+
 absl::Status WriteReport(const std::filesystem::path& folder, const Evidence& evidence,
                          const v1::GetModelInfoResponse& model, const std::string& route) {
   Json report = {{"bundle_digest", model.bundle_digest()},
@@ -113,9 +129,12 @@ absl::Status WriteReport(const std::filesystem::path& folder, const Evidence& ev
     Json entry = {{"source", key.first},
                   {"split", key.second},
                   {"not_assessed", NotAssessed(evidence, group)}};
-    const Sheet overview = Overview(evidence, group);
+    Sheet overview = Overview(evidence, group);
+    for (const std::string& sentence : CompareBundles(evidence, group))
+      overview.note += " " + sentence;
     AddFigures(overview, overview.rows[0], entry);
-    std::vector<Sheet> sheets = MakeSheets(evidence, group);
+    std::vector<Sheet> sheets = VerdictSheets(evidence, group);
+    sheets.append_range(OutlineSheets(evidence, group));
     for (const Sheet& sheet : sheets) {
       for (const Row& row : sheet.rows) {
         AddFigures(sheet, row, entry[sheet.key].emplace_back(Json{{"name", row.name}}));

@@ -11,6 +11,9 @@ namespace sonofold {
 
 std::string SummaryTable(const Evidence& evidence);
 
+// Lines that say whether this bundle is better than each of the others.
+std::string Comparisons(const Evidence& evidence);
+
 // summary.json, per-image.csv and report.html.
 absl::Status WriteReport(const std::filesystem::path& folder, const Evidence& evidence,
                          const v1::GetModelInfoResponse& model, const std::string& route);

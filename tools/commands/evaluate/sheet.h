@@ -13,6 +13,7 @@ namespace sonofold {
 struct Figure {
   std::optional<double> value;
   std::optional<Interval> interval;
+  bool is_count = false;
 };
 
 struct Row {

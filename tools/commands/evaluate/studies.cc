@@ -129,7 +129,8 @@ absl::StatusOr<ClickStudy> StudyOneClick(const Trial& trial, const Case& entry) 
 absl::StatusOr<std::vector<VoteStudy>> StudyVote(const Trial& trial, const Findings& automatic) {
   std::vector<VoteStudy> studies(trial.cases.size());
   RETURN_IF_ERROR(trial.ForEach("the vote", [&](int i) {
-    if (trial.cases[i].label == Label::kNormal) return absl::OkStatus();
+    if (trial.cases[i].label == Label::kNormal || trial.cases[i].LacksMask())
+      return absl::OkStatus();
     ASSIGN_OR_RETURN(studies[i], StudyOneVote(trial, i, automatic.results[i]));
     return absl::OkStatus();
   }));
@@ -139,7 +140,8 @@ absl::StatusOr<std::vector<VoteStudy>> StudyVote(const Trial& trial, const Findi
 absl::StatusOr<std::vector<ClickStudy>> StudyClicks(const Trial& trial) {
   std::vector<ClickStudy> studies(trial.cases.size());
   RETURN_IF_ERROR(trial.ForEach("moved clicks", [&](int i) {
-    if (trial.cases[i].label == Label::kNormal) return absl::OkStatus();
+    if (trial.cases[i].label == Label::kNormal || trial.cases[i].LacksMask())
+      return absl::OkStatus();
     ASSIGN_OR_RETURN(studies[i], StudyOneClick(trial, trial.cases[i]));
     return absl::OkStatus();
   }));

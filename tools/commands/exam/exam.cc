@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <ranges>
 
 #include "common/base/progress.h"
 #include "common/client/dicom_kinds.h"
@@ -15,6 +16,7 @@
 #include "tools/commands/exam/exam_folder.h"
 #include "tools/support/client.h"
 #include "tools/support/result_folder.h"
+#include "tools/support/result_table.h"
 
 namespace sonofold {
 namespace {
@@ -101,6 +103,38 @@ Exam AsPrior(const Exam& exam) {
   return prior;
 }
 
+const std::vector<std::string> kTableHeader = {
+    "folder",  "outcome", "summary",    "patient_id", "accession_number", "date",
+    "finding", "place",   "longest_mm", "change_mm",  "malignancy_score", "suggested_category"};
+
+void AddRows(const Exam& exam, size_t index, ResultTable& table) {
+  const std::vector<std::string> study = {
+      v1::Outcome_Name(exam.outcome()), exam::SummaryLines(exam)[0], exam.patient().id(),
+      exam.study().accession_number(), exam::DateText(exam.study().date())};
+  if (exam.findings().empty()) table.Add(index, study);
+  for (const v1::Finding& finding : exam.findings()) {
+    std::vector<std::string> row = study;
+    row.append_range(std::vector<std::string>{
+        absl::StrCat(finding.number()), exam::PlaceText(finding),
+        NumberCell(finding.has_size(), finding.size().longest_mm(), 1),
+        NumberCell(finding.comparison().has_change_mm(), finding.comparison().change_mm(), 1),
+        NumberCell(finding.has_malignancy_score(), finding.malignancy_score(), 4),
+        // A spreadsheet would take "2-3" for a date.
+        finding.suggested_category().empty() ? "" : "BI-RADS " + finding.suggested_category()});
+    table.Add(index, row);
+  }
+}
+
+void Print(const Exam& exam, const fs::path& folder, Progress& progress) {
+  progress.Print((folder / "report.pdf").string(), std::cout);
+  for (const std::string& line : exam::SummaryLines(exam)) progress.Print("  " + line, std::cout);
+  for (const auto& [number, reason] : exam::ImagesNotAssessed(exam)) {
+    progress.Print(
+        absl::StrCat("  Image ", number, " ", exam.images(number - 1).name(), ": ", reason),
+        std::cout);
+  }
+}
+
 absl::Status Run(const Options& options) {
   KeepNewFilesPrivate();
   ASSIGN_OR_RETURN(v1::ExamOptions asked, PlainOptions(options));
@@ -123,33 +157,31 @@ absl::Status Run(const Options& options) {
   asked.mutable_extras()->set_pdf(true);
   asked.mutable_extras()->set_fhir(true);
 
-  const auto report = [&](const Batch& batch) -> absl::Status {
+  const auto report = [&](const Batch& batch) -> absl::StatusOr<Exam> {
     // First, so that no earlier answer passes for this run's.
     ASSIGN_OR_RETURN(const fs::path folder, ClaimExamFolder(options.out / batch.name));
     asked.clear_priors();
     for (const Exam& prior : priors) {
       if (exam::IsOfSamePatient(batch.whose, prior)) *asked.add_priors() = AsPrior(prior);
     }
-    ASSIGN_OR_RETURN(const Exam exam, Analyze(client, asked, batch));
+    ASSIGN_OR_RETURN(Exam exam, Analyze(client, asked, batch));
     RETURN_IF_ERROR(WriteExamFolder(folder, exam));
     if (!exam.study().uid().empty()) priors.push_back(AsPrior(exam));
-    progress.Print((folder / "report.pdf").string(), std::cout);
-    for (const std::string& line : exam::SummaryLines(exam)) progress.Print("  " + line, std::cout);
-    const auto gaps = exam::ImagesNotAssessed(exam);
-    for (const auto& [number, reason] : gaps) {
-      progress.Print(
-          absl::StrCat("  Image ", number, " ", exam.images(number - 1).name(), ": ", reason),
-          std::cout);
-    }
-    return gaps.empty() ? absl::OkStatus() : absl::UnknownError("it is incomplete");
+    Print(exam, folder, progress);
+    return exam;
   };
+  const auto names = batches | std::views::transform(&Batch::name) | std::ranges::to<std::vector>();
+  ASSIGN_OR_RETURN(ResultTable table, ResultTable::Claim(options.out, kTableHeader, names));
   int failures = 0;
-  for (const Batch& batch : batches) {
-    const absl::Status done = About(batch.name, CatchExceptions([&] { return report(batch); }));
-    if (!done.ok()) progress.Print(done.message());
-    failures += done.ok() ? 0 : 1;
+  for (const auto& [index, batch] : std::views::enumerate(batches)) {
+    const absl::StatusOr<Exam> exam =
+        About(batch.name, CatchExceptions([&] { return report(batch); }));
+    exam.ok() ? AddRows(*exam, index, table) : table.Add(index, {"FAILED"});
+    if (!exam.ok()) progress.Print(exam.status().message());
+    failures += exam.ok() && exam::ImagesNotAssessed(*exam).empty() ? 0 : 1;
     progress.Advance();
   }
+  if (batches.size() > 1) RETURN_IF_ERROR(table.Write());
   progress.Print(kNotice);
   if (failures == 0) return absl::OkStatus();
   return absl::UnknownError(

@@ -81,7 +81,9 @@ absl::StatusOr<Examples> LoadExamples(const std::vector<Case>& cases, PatientFol
                        examples.patient_folds.at(cases[i].patient),
                        cases[i].source,
                        cases[i].notes.at(kBirads),
-                       cases[i].LacksMask()};
+                       cases[i].LacksMask(),
+                       !cases[i].group.empty(),
+                       cases[i].patient};
     progress.Advance();
     return absl::OkStatus();
   }));

@@ -20,7 +20,9 @@ struct Example {
   int fold = 0;  // The fold that holds this patient out.
   std::string source;
   std::string birads;
-  bool model_labelled = false;  // It came without a mask, so its own is blank until one is drawn.
+  bool model_labelled = false;  // Its mask is drawn by a network, once there is one.
+  bool may_be_clear = false;    // Its label is of a group of images, of which some show no lesion.
+  std::string patient;
 
   bool AwaitsMask() const;
 };

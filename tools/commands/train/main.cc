@@ -24,7 +24,8 @@ int main(int argc, char** argv) {
       "After an interruption, the same command resumes.");
   command.Required(
       "--manifest", &options.manifest,
-      "A CSV file with the columns image, mask, patient, label and, optionally, split");
+      "A CSV file with the columns image, patient, label and, optionally, mask and split");
+  command.Flag("--column", &options.columns, "NAME=HEADER, for a column whose header is unclear");
   command.Flag("--more", &options.more_manifests, "Further manifests, of other patients");
   command.Required("--out", &options.out, "The bundle's folder, which must be new");
   command.Flag("--recipe", &options.recipe, "The networks and their schedules");

@@ -50,7 +50,8 @@ Job OutlinerJob(const Run& run, Share share) {
           }};
 }
 
-cv::Mat LikeliestLesion(const Run& run, const Networks& outliners, const cv::Mat& grey) {
+cv::Mat LikeliestLesion(const Run& run, const Networks& outliners, const Example& example) {
+  const cv::Mat& grey = example.scan.grey;
   const int side = run.recipe.segmenter().fold().side();
   const Transform view = WholeView(run, grey, side);
   const cv::Mat input = MakeNetworkInput(grey, view, side);
@@ -60,8 +61,9 @@ cv::Mat LikeliestLesion(const Run& run, const Networks& outliners, const cv::Mat
   const cv::Mat both = LesionChances(outliners, BytesOf(input), side) / 2 + mirrored / 2;
   const cv::Mat chances = Resample(both(view.network), grey.size());
 
-  // The scan is known to hold a lesion, so the threshold follows the surest pixel.
-  const std::vector<Region> regions = FindRegions(chances > cv::norm(chances, cv::NORM_INF) / 2);
+  // Where the scan is known to hold a lesion, the threshold follows the surest pixel.
+  const double surest = example.may_be_clear ? 255 : cv::norm(chances, cv::NORM_INF);
+  const std::vector<Region> regions = FindRegions(chances > surest / 2);
   if (regions.empty()) return cv::Mat::zeros(grey.size(), CV_8U);
   const auto weight = [&](const Region& region) {
     return region.area * std::pow(cv::mean(chances(region.box), region.pixels)[0], 4);
@@ -110,7 +112,7 @@ absl::Status DrawMissingMasks(const Networks& outliners, Run& run) {
   if (waiting.empty()) return absl::OkStatus();
   Progress progress("drawing masks", std::ssize(waiting));
   RETURN_IF_ERROR(ParallelFor(static_cast<int>(waiting.size()), run.threads, [&](int i) {
-    waiting[i]->scan.mask = LikeliestLesion(run, outliners, waiting[i]->scan.grey);
+    waiting[i]->scan.mask = LikeliestLesion(run, outliners, *waiting[i]);
     progress.Advance();
     return absl::OkStatus();
   }));

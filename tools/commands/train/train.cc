@@ -15,10 +15,12 @@
 #include "common/nn/torch/torch_network.h"
 #include "tools/commands/train/classifiers.h"
 #include "tools/commands/train/folds.h"
+#include "tools/commands/train/hold_out.h"
 #include "tools/commands/train/inheritance.h"
 #include "tools/commands/train/outliner.h"
 #include "tools/commands/train/point_networks.h"
 #include "tools/commands/train/recipe.h"
+#include "tools/support/dataset/operating_points.h"
 
 namespace sonofold {
 namespace {
@@ -56,9 +58,9 @@ absl::Status CheckNames(const pb::Recipe& recipe, std::vector<std::string> names
 }
 
 absl::StatusOr<std::vector<Case>> ReadCases(const TrainOptions& options) {
-  ASSIGN_OR_RETURN(std::vector<Case> cases, ReadManifest(options.manifest, Masks::kOptional));
+  ASSIGN_OR_RETURN(std::vector<Case> cases, ReadManifest(options.manifest, options.columns));
   for (const std::filesystem::path& path : options.more_manifests) {
-    ASSIGN_OR_RETURN(const std::vector<Case> more, ReadManifest(path, Masks::kOptional));
+    ASSIGN_OR_RETURN(const std::vector<Case> more, ReadManifest(path));
     const auto earlier = std::ranges::to<std::set>(std::views::transform(cases, &Case::patient));
     for (const Case& entry : more) {
       if (earlier.contains(entry.patient)) {
@@ -94,7 +96,7 @@ absl::Status CheckTeachers(const Run& run) {
 }
 
 // Does all that can fail quickly before anything that takes long.
-absl::StatusOr<Run> Prepare(const TrainOptions& options) {
+absl::StatusOr<Run> Prepare(const TrainOptions& options, std::vector<Case>& held_out) {
   if (!options.keep.empty() && options.from.empty()) return Invalid("--keep needs --from");
   Run run{.teachers = options.teachers,
           .kept = options.keep,
@@ -110,9 +112,7 @@ absl::StatusOr<Run> Prepare(const TrainOptions& options) {
   RETURN_IF_ERROR(CheckBundleDestination(options.out));
   ASSIGN_OR_RETURN(run.recipe, ReadRecipe(options.recipe, options.amendments));
   RETURN_IF_ERROR(CheckNames(run.recipe, run.only));
-  ASSIGN_OR_RETURN(const std::vector<Case> listed, ReadCases(options));
-  const auto cases =
-      listed | std::views::filter(&Case::IsForTraining) | std::ranges::to<std::vector>();
+  ASSIGN_OR_RETURN(std::vector<Case> listed, ReadCases(options));
   ASSIGN_OR_RETURN(run.pretrained, ReadPretrained(run.recipe, options.pretrained));
   RETURN_IF_ERROR(CheckTeachers(run));
   PatientFolds folds;
@@ -121,7 +121,12 @@ absl::StatusOr<Run> Prepare(const TrainOptions& options) {
     ASSIGN_OR_RETURN(run.inherited,
                      About("--from", InheritWeights(run.parent, run.recipe, run.kept)));
     ASSIGN_OR_RETURN(folds, About("--from", InheritFolds(run.parent, run.recipe)));
+    held_out = HoldOut(listed, folds, run.seed);
+    if (run.recipe.name() == run.parent.manifest().name())
+      run.recipe.set_name(run.recipe.name() + "-tuned");
   }
+  const auto cases =
+      listed | std::views::filter(&Case::IsForTraining) | std::ranges::to<std::vector>();
   if (run.recipe.classifier().birads_share() > 0) RETURN_IF_ERROR(CheckCategories(cases));
   ASSIGN_OR_RETURN(folds, SplitByPatient(cases, run.recipe.segmenter().folds(), run.seed, folds));
   std::println(stderr, "Training on {} images", cases.size());
@@ -153,11 +158,32 @@ Networks Voters(const TrainedFolds& folds) {
   return networks;
 }
 
-pb::Classifier DescribeClassifier(const pb::ClassifierRecipe& recipe,
-                                  const TrainedClassifiers& trained) {
+// Whether the held-out patients are enough to set thresholds. It says so if they are not.
+bool CanCalibrate(const Run& run) {
+  ByPatient<Scored> patients;
+  for (const Example& example : run.examples.all) {
+    if (example.label == Label::kNormal || example.AwaitsMask()) continue;
+    patients[example.patient].push_back({0, example.label == Label::kMalignant});
+  }
+  const absl::Status enough = CheckEnoughPatients(patients);
+  if (enough.ok()) return true;
+  const bool inherits = run.parent.manifest().has_classifier();
+  std::println(
+      stderr, "Thresholds: {}. {}", std::string(enough.message()),
+      inherits
+          ? "Those of --from are kept, with its calibration; check them before you rely on them."
+          : "They are set even so, and are not to be relied on.");
+  return !inherits;
+}
+
+pb::Classifier DescribeClassifier(const Run& run, const TrainedClassifiers& trained) {
+  const pb::ClassifierRecipe& recipe = run.recipe.classifier();
   Calibration calibration;
   Thresholds thresholds{recipe.high_sensitivity_threshold(), recipe.high_specificity_threshold()};
-  if (thresholds.high_sensitivity == 0) {
+  if (thresholds.high_sensitivity == 0 && !CanCalibrate(run)) {
+    calibration = {run.parent.classifier().slope(), run.parent.classifier().intercept()};
+    thresholds = run.parent.thresholds();
+  } else if (thresholds.high_sensitivity == 0) {
     calibration = FitCalibration(trained.logits);
     std::vector<Scored> scores = trained.logits;
     for (Scored& score : scores) score.value = calibration.Score(score.value);
@@ -194,7 +220,7 @@ pb::Manifest Describe(const Run& run, const TrainedFolds& folds, const TrainedPo
                                                           pb::SEGMENTER_DESIGN_UNSPECIFIED);
   }
 
-  *manifest.mutable_classifier() = DescribeClassifier(run.recipe.classifier(), classifiers);
+  *manifest.mutable_classifier() = DescribeClassifier(run, classifiers);
 
   pb::Training& training = *manifest.mutable_training();
   training.set_recipe(RecipeText(run.recipe));
@@ -212,7 +238,8 @@ pb::Manifest Describe(const Run& run, const TrainedFolds& folds, const TrainedPo
 }  // namespace
 
 absl::Status TrainBundle(const TrainOptions& options) {
-  ASSIGN_OR_RETURN(Run run, Prepare(options));
+  std::vector<Case> held_out;
+  ASSIGN_OR_RETURN(Run run, Prepare(options, held_out));
   ASSIGN_OR_RETURN(const std::optional<TrainedTeacher> teacher, TrainOutliner(run));
   if (teacher) RETURN_IF_ERROR(DrawMissingMasks(AsFolds(run, *teacher), run));
   ASSIGN_OR_RETURN(const TrainedFolds folds, TrainFolds(run, teacher));
@@ -242,7 +269,8 @@ absl::Status TrainBundle(const TrainOptions& options) {
       folds.dice,
       run.recipe.segmenter().has_teacher() ? " (fold 0 alone; the teacher saw the rest)" : "",
       manifest.training().out_of_fold_auc());
-  return absl::OkStatus();
+  return options.from.empty() ? absl::OkStatus()
+                              : CompareWithParent(held_out, options.out, options.from);
 }
 
 }  // namespace sonofold

@@ -12,6 +12,7 @@ namespace sonofold {
 
 struct TrainOptions {
   std::filesystem::path manifest;
+  std::vector<std::string> columns;  // Of that: NAME=HEADER.
   std::vector<std::filesystem::path> more_manifests;
   std::filesystem::path recipe;
   std::vector<std::filesystem::path> amendments;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <optional>
 #include <string>
@@ -39,6 +40,14 @@ std::optional<Interval> Bootstrap(const ByPatient<Sample>& patients, const Stati
   }
   if (values.empty()) return std::nullopt;
   std::ranges::sort(values);
+  if (const double rate = values[0]; rate == values.back() && (rate == 0 || rate == 1)) {
+    // Resampling cannot vary a rate of all or none, so that gets the exact binomial interval.
+    const auto count =
+        std::ranges::count_if(pool, [&](const auto* one) { return statistic(*one).has_value(); });
+    if (count == 0) return std::nullopt;
+    const double bound = std::pow(0.025, 1.0 / static_cast<double>(count));
+    return rate == 1 ? Interval{bound, 1} : Interval{0, 1 - bound};
+  }
   return Interval{values[values.size() / 40], values[values.size() - 1 - values.size() / 40]};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
@@ -49,6 +50,17 @@ absl::StatusOr<std::vector<CsvRow>> ParseCsv(std::string_view text, char separat
 std::string CsvText(std::string_view text) {
   const bool formula = text.find_first_of("=+-@\t\r") == 0;
   return absl::StrCat("\"", formula ? "'" : "", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"");
+}
+
+std::string CsvLine(const std::vector<std::string>& cells) {
+  return absl::StrJoin(cells, ",",
+                       [](std::string* line, const std::string& cell) {
+                         const bool negative_number =
+                             cell.size() > 1 && cell[0] == '-' &&
+                             cell.find_first_not_of("0123456789.", 1) == std::string::npos;
+                         *line += cell.empty() || negative_number ? cell : CsvText(cell);
+                       }) +
+         "\n";
 }
 
 }  // namespace sonofold

@@ -13,10 +13,13 @@ struct CsvRow {
   std::vector<std::string> cells;  // Unquoted, and without surrounding space.
 };
 
-// Reads RFC 4180 text, as ReadTextFile gives it. Rows whose cells are all empty are left out.
+// Reads RFC 4180 text whose lines end in a line feed. Rows whose cells are all empty are left out.
 absl::StatusOr<std::vector<CsvRow>> ParseCsv(std::string_view text, char separator);
 
 // `text` as a cell that a spreadsheet shows as text, and never takes for a formula.
 std::string CsvText(std::string_view text);
+
+// Such cells, and the end of the line.
+std::string CsvLine(const std::vector<std::string>& cells);
 
 }  // namespace sonofold

@@ -1,5 +1,7 @@
 #include "tools/support/dataset/operating_points.h"
 
+#include <ranges>
+
 #include "common/base/status.h"
 #include "common/lesion/messages/verdict.h"
 
@@ -8,32 +10,38 @@ namespace {
 
 using Samples = std::vector<Scored>;
 
+int CountPatients(const ByPatient<Scored>& patients, bool malignant) {
+  return static_cast<int>(
+      std::ranges::count_if(patients | std::views::values, [&](const Samples& samples) {
+        return std::ranges::contains(samples, malignant, &Scored::malignant);
+      }));
+}
+
 // The share of the samples of one kind that the threshold calls rightly.
-double RightShare(const Samples& samples, bool malignant, double threshold) {
+std::optional<double> RightShare(const Samples& samples, bool malignant, double threshold) {
+  const auto all = std::ranges::count(samples, malignant, &Scored::malignant);
   const auto right = std::ranges::count_if(samples, [&](const Scored& one) {
     return one.malignant == malignant && (one.value >= threshold) == malignant;
   });
-  return static_cast<double>(right) /
-         static_cast<double>(std::ranges::count(samples, malignant, &Scored::malignant));
+  return all == 0 ? std::nullopt
+                  : std::optional(static_cast<double>(right) / static_cast<double>(all));
 }
 
 model::v1::SitePoint Fit(const ByPatient<Scored>& patients, const Samples& all,
                          double Thresholds::* which) {
   const auto set_interval = [&](model::v1::Interval& stored, auto statistic) {
-    const Interval interval =
-        Bootstrap(patients, [&](const Samples& drawn) {
-          return HasBothKinds(drawn) ? std::optional(statistic(drawn)) : std::nullopt;
-        }).value();
+    const Interval interval = Bootstrap(patients, statistic).value_or(Interval{0, 1});
     stored.set_low(interval.low);
     stored.set_high(interval.high);
   };
   const double threshold = ChooseThresholds(all).*which;
   model::v1::SitePoint point;
   point.set_threshold(threshold);
-  point.set_sensitivity(RightShare(all, true, threshold));
-  point.set_specificity(RightShare(all, false, threshold));
-  set_interval(*point.mutable_threshold_interval(),
-               [&](const Samples& drawn) { return ChooseThresholds(drawn).*which; });
+  point.set_sensitivity(*RightShare(all, true, threshold));
+  point.set_specificity(*RightShare(all, false, threshold));
+  set_interval(*point.mutable_threshold_interval(), [&](const Samples& drawn) {
+    return HasBothKinds(drawn) ? std::optional(ChooseThresholds(drawn).*which) : std::nullopt;
+  });
   set_interval(*point.mutable_sensitivity_interval(),
                [&](const Samples& drawn) { return RightShare(drawn, true, threshold); });
   set_interval(*point.mutable_specificity_interval(),
@@ -56,23 +64,21 @@ absl::StatusOr<Bands> SiteBands(Samples samples) {
 
 }  // namespace
 
+absl::Status CheckEnoughPatients(const ByPatient<Scored>& patients) {
+  const int malignant = CountPatients(patients, true);
+  const int benign = CountPatients(patients, false);
+  if (std::min(malignant, benign) >= kMinCalibrationPatients) return absl::OkStatus();
+  return Invalid("too few cases: ", malignant,
+                 " patients have a malignant lesion with a score, and ", benign,
+                 " a benign one; each must be at least ", kMinCalibrationPatients);
+}
+
 absl::StatusOr<model::v1::SiteCalibration> FitOperatingPoints(const ByPatient<Scored>& patients) {
-  Samples all;
-  int malignant = 0;
-  int benign = 0;
-  for (const auto& [patient, samples] : patients) {
-    all.append_range(samples);
-    malignant += std::ranges::contains(samples, true, &Scored::malignant) ? 1 : 0;
-    benign += std::ranges::contains(samples, false, &Scored::malignant) ? 1 : 0;
-  }
-  if (std::min(malignant, benign) < kMinCalibrationPatients) {
-    return Invalid("too few cases: ", malignant,
-                   " patients have a malignant lesion with a score, and ", benign,
-                   " a benign one; each must be at least ", kMinCalibrationPatients);
-  }
+  RETURN_IF_ERROR(CheckEnoughPatients(patients));
+  const auto all = patients | std::views::values | std::views::join | std::ranges::to<Samples>();
   model::v1::SiteCalibration calibration;
-  calibration.set_malignant_patients(malignant);
-  calibration.set_benign_patients(benign);
+  calibration.set_malignant_patients(CountPatients(patients, true));
+  calibration.set_benign_patients(CountPatients(patients, false));
   *calibration.mutable_high_sensitivity() = Fit(patients, all, &Thresholds::high_sensitivity);
   *calibration.mutable_high_specificity() = Fit(patients, all, &Thresholds::high_specificity);
   ASSIGN_OR_RETURN(Bands bands, SiteBands(all));

@@ -9,6 +9,7 @@ namespace sonofold {
 
 // With fewer, a threshold for 95% would rest on the single most extreme patient.
 inline constexpr int kMinCalibrationPatients = 40;
+absl::Status CheckEnoughPatients(const ByPatient<Scored>& patients);
 
 // A site's bands, its thresholds and how sure those are, without a name or a digest. Refuses fewer
 // than kMinCalibrationPatients of either kind.

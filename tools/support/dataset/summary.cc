@@ -27,6 +27,8 @@ Summary Summarize(std::span<const CaseResult> results) {
   std::vector<double> right;
   std::vector<double> caught;
   std::vector<double> cleared;
+  std::vector<double> alarms;
+  std::vector<double> reassurances;
   std::vector<double> marked;
   std::vector<Scored> scores;
   for (const CaseResult& result : results) {
@@ -35,10 +37,11 @@ Summary Summarize(std::span<const CaseResult> results) {
       continue;
     }
     const bool malignant = result.label == Label::kMalignant;
-    dice.push_back(result.dice);
+    if (!std::isnan(result.dice)) dice.push_back(result.dice);
     scores.push_back({result.score, malignant});
     right.push_back(result.called_malignant == malignant ? 1 : 0);
     (malignant ? caught : cleared).push_back(right.back());
+    (result.called_malignant ? alarms : reassurances).push_back(right.back());
   }
   return {.images = static_cast<int>(results.size()),
           .mean_dice = Mean(dice),
@@ -47,6 +50,8 @@ Summary Summarize(std::span<const CaseResult> results) {
           .accuracy = Mean(right),
           .sensitivity = Mean(caught),
           .specificity = Mean(cleared),
+          .ppv = Mean(alarms),
+          .npv = Mean(reassurances),
           .normals_marked = Mean(marked)};
 }
 

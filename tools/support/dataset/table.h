@@ -12,18 +12,27 @@
 
 namespace sonofold {
 
+// Letters and digits alone, in lower case.
+std::string Plain(std::string_view text);
+
+struct Column {
+  std::string name;
+  bool required = false;
+  std::vector<std::string> aliases;  // Other headers for it, as Plain gives them.
+};
+
 struct Table {
-  std::multimap<std::string, size_t> columns;  // By lower-case name.
+  std::map<std::string, size_t> columns;  // By Column::name.
+  std::vector<std::string> header;
   std::vector<CsvRow> rows;
 
   // Empty if the column or the cell is absent.
   std::string Cell(const CsvRow& row, const std::string& column) const;
 };
 
-// Names are in lower case. The header is the first row that, with some separator, has the first
-// required name among others. It must have each required name once, and no optional one twice.
-absl::StatusOr<Table> ReadTable(const std::filesystem::path& path,
-                                const std::vector<std::string>& required,
-                                const std::vector<std::string>& optional = {});
+// The header is the first row that, with some separator, has two of the columns. What it has in
+// brackets does not count. Each of `named` is a user's NAME=HEADER, which settles a column.
+absl::StatusOr<Table> ReadTable(const std::filesystem::path& path, std::vector<Column> columns,
+                                const std::vector<std::string>& named = {});
 
 }  // namespace sonofold

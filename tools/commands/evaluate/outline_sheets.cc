@@ -1,25 +1,26 @@
-#include "tools/commands/evaluate/sheets.h"
-
 #include <algorithm>
 #include <map>
 
-#include "absl/strings/str_format.h"
+#include "absl/strings/str_cat.h"
 #include "tools/commands/evaluate/charts.h"
-#include "tools/support/dataset/scores.h"
+#include "tools/commands/evaluate/sheets.h"
 
 namespace sonofold {
 namespace {
 
-// Makes the tables on the images of a group that have a lesion.
+// Makes the tables on the images of a group that have a lesion and its mask.
 class SheetMaker {
  public:
   SheetMaker(const Evidence& evidence, Subset group)
       : evidence_(evidence), results_(evidence.findings.results), lesions_(std::move(group)) {
     std::erase_if(lesions_, [&](int i) { return results_[i].label == Label::kNormal; });
+    std::ranges::copy_if(lesions_, std::back_inserter(sized_),
+                         [&](int i) { return !std::isnan(results_[i].size_error_mm); });
+    std::erase_if(lesions_, [&](int i) { return evidence.cases[i].LacksMask(); });
   }
 
   std::vector<Sheet> All() const {
-    if (lesions_.empty()) return {};
+    if (lesions_.empty()) return sized_.empty() ? std::vector<Sheet>() : std::vector{Sizes()};
     std::vector<Sheet> sheets = {
         Outlines("pathology", "pathology",
                  [](const Case& entry) { return std::string(LabelName(entry.label)); }),
@@ -30,7 +31,7 @@ class SheetMaker {
         Outlines(kMarks, "calipers and text in the image",
                  [](const Case& entry) { return entry.notes.at(kMarks); }),
         Baselines(),
-        OperatingPoints()};
+        Sizes()};
     if (!evidence_.votes.empty()) AddVote(sheets);
     if (!evidence_.clicks.empty()) sheets.push_back(Clicks());
     std::erase_if(sheets, [](const Sheet& sheet) { return sheet.rows.empty(); });
@@ -40,11 +41,7 @@ class SheetMaker {
  private:
   Row MakeRow(std::string name, const Subset& subset,
               const std::vector<Statistic>& statistics) const {
-    Row row{std::move(name), static_cast<int>(subset.size())};
-    for (const Statistic& statistic : statistics) {
-      row.figures.push_back(statistic ? Estimate(evidence_.cases, subset, statistic) : Figure());
-    }
-    return row;
+    return sonofold::MakeRow(evidence_.cases, std::move(name), subset, statistics);
   }
 
   static Statistic Mean(const std::vector<CaseResult>& results, double CaseResult::* field) {
@@ -110,32 +107,17 @@ class SheetMaker {
     return sheet;
   }
 
-  Sheet OperatingPoints() const {
-    Sheet sheet{"operating_points",
-                "Verdicts",
-                "By each image's highest score. An image with no score counts as 0.",
-                {"Accuracy", "Sensitivity", "Specificity"}};
-    for (const auto& [name, threshold] :
-         {std::pair("high sensitivity", evidence_.thresholds.high_sensitivity),
-          {"high specificity", evidence_.thresholds.high_specificity}}) {
-      std::vector<CaseResult> judged = results_;
-      for (CaseResult& result : judged) {
-        result.called_malignant = result.score > 0 && result.score >= threshold;
-      }
-      sheet.rows.push_back(MakeRow(
-          absl::StrFormat("%s (%.3f)", name, threshold), lesions_,
-          {Summarized(judged, &Summary::accuracy), Summarized(judged, &Summary::sensitivity),
-           Summarized(judged, &Summary::specificity)}));
-    }
-    std::vector<Scored> scores;
-    for (const int i : lesions_) {
-      scores.push_back({results_[i].score, results_[i].label == Label::kMalignant});
-    }
-    if (!HasBothKinds(scores)) return sheet;
-    sheet.charts = LineChart({"1 - specificity", "ROC: sensitivity", RocCurve(scores), true});
-    std::erase_if(scores, [](const Scored& one) { return one.value == 0; });
-    sheet.charts += LineChart({"mean score, in fifths of the scored images",
-                               "Calibration: share malignant", CalibrationCurve(scores, 5), true});
+  Sheet Sizes() const {
+    Sheet sheet{"sizes",
+                "Size in millimetres",
+                "The longest axis of the largest outline, less the true one. Images with no "
+                "outline are left out.",
+                {"Mean error", "Mean absolute error", "Within 2 mm"}};
+    if (sized_.empty()) return sheet;
+    const auto error = [&](int i) { return results_[i].size_error_mm; };
+    sheet.rows = {MakeRow("all", sized_,
+                          {MeanOf(error), MeanOf([&](int i) { return std::abs(error(i)); }),
+                           MeanOf([&](int i) { return std::abs(error(i)) <= 2 ? 1.0 : 0.0; })})};
     return sheet;
   }
 
@@ -193,11 +175,12 @@ class SheetMaker {
   const Evidence& evidence_;
   const std::vector<CaseResult>& results_;
   Subset lesions_;
+  Subset sized_;  // Those whose size is known, with a mask or without.
 };
 
 }  // namespace
 
-std::vector<Sheet> MakeSheets(const Evidence& evidence, const Subset& group) {
+std::vector<Sheet> OutlineSheets(const Evidence& evidence, const Subset& group) {
   return SheetMaker(evidence, group).All();
 }
 
