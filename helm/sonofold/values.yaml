@@ -10,6 +10,9 @@ image:
 # The gateway's pod runs all five services, and the page beside them.
 onePod: false
 
+# Pods listen on IPv6 as well as IPv4. Switch it off only if the nodes' kernels lack IPv6.
+ipv6: true
+
 # A site's own. A volume is any source of one, such as {persistentVolumeClaim: {claimName: bundles}}
 # or {image: {reference: …}}, and a path lies within it.
 bundle: { volume: {}, path: "" }
@@ -36,14 +39,16 @@ defaults:
     limits: { cpu: 2, memory: 1536Mi }
   nodeSelector: {}
   tolerations: []
+  runtimeClassName: ""
   extraArgs: []
+  extraEnv: [] # As in a container's `env`.
   # How long a stopping pod goes on taking calls. It must outlast the time that DNS keeps a record.
   drainDelaySeconds: 35
   autoscaling:
     enabled: false
     maxReplicas: 8
-    cpuPercent: 400 # Of the request.
-    queueMilliseconds: 0 # If set, in place of CPU. It needs a metrics adapter.
+    cpuPercent: 400 # Of the request, but at most 60% of the limit.
+    queueMilliseconds: 0 # If set, in place of CPU; on a GPU, 10 unless set. It needs a metrics adapter.
   service: { type: ClusterIP, annotations: {} } # Of the gateway, the page and the bridge.
   # For the folds and the classifier.
   gpu: { enabled: false, resource: nvidia.com/gpu, imageSuffix: -cuda }

@@ -128,7 +128,11 @@ def test_the_api_server_takes_every_option(kubernetes, tmp_path):
         "calibration": {"volume": {"configMap": {"name": "site"}}},
         "auth": {"clientCaSecret": "clients"},
         "gateway": {"service": {"type": "LoadBalancer"}, "autoscaling": {"enabled": True}},
-        "folds": {"autoscaling": {"enabled": True, "queueMilliseconds": 20}},
+        "folds": {
+            "autoscaling": {"enabled": True, "queueMilliseconds": 20},
+            "runtimeClassName": "nvidia",
+            "extraEnv": [{"name": "LD_LIBRARY_PATH", "value": "/usr/local/nvidia/lib64"}],
+        },
         "web": {"ingress": {"host": "page.test", "tlsSecret": "page"}},
         "pacs": {
             "enabled": True,
@@ -146,6 +150,7 @@ def test_the_api_server_takes_every_option(kubernetes, tmp_path):
     ]
     container = fold["containers"][0]
     assert container["resources"]["limits"]["nvidia.com/gpu"] == "1"
+    assert (fold["runtimeClassName"], container["env"]) == ("nvidia", values["folds"]["extraEnv"])
     assert {"--device=cuda", "--bundle=/mnt/bundle/2030"} <= set(container["args"])
     assert len(kubernetes.get(namespace, "hpa")) == 11
 
@@ -167,3 +172,31 @@ def test_the_api_server_takes_every_option(kubernetes, tmp_path):
         "replcas"
         in kubernetes.helm("template", namespace, "--set=folds.replcas=2", check=False).stdout
     )
+
+
+@pytest.mark.parametrize("profile", ["values.yaml", "profiles/clinic.yaml", "profiles/gpu.yaml"])
+def test_every_profile_can_scale_and_stops_no_pod_before_its_successor_is_ready(
+    kubernetes, profile
+):
+    flags = [f"--values={CHART}/{profile}", "--set=defaults.autoscaling.enabled=true"]
+    objects = [
+        one for one in yaml.safe_load_all(kubernetes.helm("template", "any", *flags).stdout) if one
+    ]
+    specs = {(one["kind"], one["metadata"]["name"]): one.get("spec") for one in objects}
+
+    def cores(quantity):
+        return float(str(quantity).replace("m", "e-3"))
+
+    deployments = {name: spec for (kind, name), spec in specs.items() if kind == "Deployment"}
+    assert deployments
+    for name, spec in deployments.items():
+        assert spec["strategy"]["rollingUpdate"] == {"maxSurge": 1, "maxUnavailable": 0}
+        (metric,) = specs["HorizontalPodAutoscaler", name]["metrics"]
+        resources = [one["resources"] for one in spec["template"]["spec"]["containers"]]
+        if "nvidia.com/gpu" in resources[0]["limits"]:
+            assert metric["pods"]["metric"]["name"] == "sonofold_queue_mean_seconds"
+            continue
+        asked = sum(cores(one["requests"]["cpu"]) for one in resources)
+        target = asked * metric["resource"]["target"]["averageUtilization"] / 100
+        # The autoscaler ignores a load within a tenth of its target.
+        assert 0 < 1.1 * target < 0.8 * cores(resources[0]["limits"]["cpu"])

@@ -125,6 +125,16 @@ def test_every_panel_has_data(pods, phantom, tmp_path):
 
     with Daemon("prometheus", f"--web.listen-address={address}", *flags):
         assert eventually(all_have_data, 60)
+        rules = yaml.safe_load(RULES.read_text())["groups"][0]["rules"]
+        down, missing = (rule["expr"] for rule in rules if rule.get("alert") in ALERTS[:2])
+        eventually(lambda: not has_data(down) and not has_data(missing), 15)
+        pods["fold-3"].kill()
+        eventually(
+            lambda: has_data(
+                f'({missing}) and on (part) last_over_time(sonofold_ready{{part="fold-3"}}[5m])'
+            ),
+            15,
+        )
 
 
 def test_each_alert_fires_when_it_should_and_has_a_runbook_entry():

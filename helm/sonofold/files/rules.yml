@@ -8,6 +8,19 @@ groups:
       - record: job_code:sonofold_api_calls:rate5m
         expr: sum by (namespace, job, code) (rate(sonofold_call_seconds_count{method=~"Segment|Classify|AnalyzeClip|AnalyzeExam|SegmentStream"}[5m]))
 
+      # A target that has vanished, or never came, has no `up`.
+      - alert: SonofoldDown
+        expr: absent(sonofold_ready{part="gateway"} == 1)
+        for: 5m
+        labels: { severity: critical }
+        annotations: { summary: No gateway is ready., runbook: "docs/runbook.md#sonofolddown" }
+      - alert: SonofoldPartMissing
+        expr: |
+          group by (namespace, job, part) (label_replace(sonofold_hedges_total, "part", "$1", "backend", "(.*)"))
+            unless on (namespace, job, part) sonofold_ready == 1
+        for: 5m
+        labels: { severity: critical }
+        annotations: { summary: A service or fold has no ready replica., runbook: "docs/runbook.md#sonofoldpartmissing" }
       - alert: SonofoldReplicaDown
         expr: up{job=~".*sonofold.*"} == 0
         for: 5m

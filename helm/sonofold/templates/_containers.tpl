@@ -112,6 +112,7 @@ calibration: {{ toJson . }}
 {{- $port := include "sonofold.port" $part.kind | fromYaml -}}
 {{- $sidecar := and $.Values.onePod (eq $part.kind "web") -}}
 {{- $monitor := $sidecar | ternary 9465 9464 -}}
+{{- $host := $.Values.ipv6 | ternary "[::]" "0.0.0.0" -}}
 {{- $resources := deepCopy $part.resources -}}
 {{- if $part.gpu.enabled }}{{ $_ := mergeOverwrite $resources (dict "limits" (dict $part.gpu.resource 1)) }}{{ end -}}
 name: {{ $part.kind }}
@@ -119,9 +120,10 @@ image: {{ printf "%s%s" (include "sonofold.image" $) ($part.gpu.enabled | ternar
 {{ include "sonofold.containerSecurity" $ }}
 command: [{{ and $.Values.onePod (eq $part.kind "gateway") | ternary "sonofold, serve" (printf "sonofold-%s" $part.kind) }}]
 args:
-  - --listen=0.0.0.0:{{ $port.port }}
-  - --http=0.0.0.0:{{ $monitor }}
+  - --listen={{ $host }}:{{ $port.port }}
+  - --http={{ $host }}:{{ $monitor }}
   {{- include "sonofold.args" . | trim | nindent 2 }}
+env: {{ toJson $part.extraEnv }}
 ports:
   - { name: {{ $port.name }}, containerPort: {{ $port.port }} }
   - { name: {{ $sidecar | ternary "web-metrics" "metrics" }}, containerPort: {{ $monitor }} }

@@ -98,3 +98,19 @@ projected:
 - --server-ca=/mnt/caller/ca.crt
 - --token-file=/mnt/caller/token
 {{- end -}}
+
+{{/* Takes a quantity of CPU. */}}
+{{- define "sonofold.millicores" -}}
+{{- hasSuffix "m" (toString .) | ternary (trimSuffix "m" (toString .)) (mulf . 1000) -}}
+{{- end -}}
+
+{{/* A pod cannot pass its limit, so a target at or near that would never scale. Takes a part. */}}
+{{- define "sonofold.cpuTarget" -}}
+{{- $limit := include "sonofold.millicores" (dig "limits" "cpu" 0 .resources) | float64 -}}
+{{- $request := include "sonofold.millicores" (dig "requests" "cpu" 0 .resources) | float64 | default $limit -}}
+{{- if $limit -}}
+{{- min .autoscaling.cpuPercent (divf (mulf $limit 60) $request | floor) -}}
+{{- else -}}
+{{- .autoscaling.cpuPercent -}}
+{{- end -}}
+{{- end -}}

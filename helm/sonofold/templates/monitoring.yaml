@@ -32,7 +32,7 @@ kind: PrometheusRule
 metadata:
   name: {{ $name }}
   labels: {{ merge dict $labels .labels | toJson }}
-spec: {{- $.Files.Get "files/rules.yml" | nindent 2 }}
+spec: {{- $.Files.Get "files/rules.yml" | replace `{part="gateway"}` (printf `{part="gateway", namespace="%s", job="%s-metrics"}` $.Release.Namespace $name) | nindent 2 }}
 {{- end }}
 {{- if .dashboard }}
 ---

@@ -16,8 +16,6 @@ spec:
   strategy:
     {{- if eq $part.kind "pacs" }}
     type: Recreate # One bridge at a time can use the spool.
-    {{- else if $part.gpu.enabled }}
-    rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } # There may be no spare GPU.
     {{- else }}
     rollingUpdate: { maxSurge: 1, maxUnavailable: 0 }
     {{- end }}
@@ -27,6 +25,9 @@ spec:
     spec:
       {{- include "sonofold.podSecurity" $ | nindent 6 }}
       terminationGracePeriodSeconds: {{ add $part.drainDelaySeconds 25 }}
+      {{- with $part.runtimeClassName }}
+      runtimeClassName: {{ . | quote }}
+      {{- end }}
       nodeSelector: {{ toJson $part.nodeSelector }}
       tolerations: {{ toJson $part.tolerations }}
       topologySpreadConstraints:
@@ -72,16 +73,16 @@ spec:
   minReplicas: {{ $part.replicas }}
   maxReplicas: {{ max .maxReplicas $part.replicas }}
   metrics:
-    {{- if .queueMilliseconds }}
+    {{- if or .queueMilliseconds $part.gpu.enabled }}
     - type: Pods
       pods:
         metric: { name: sonofold_queue_mean_seconds }
-        target: { type: AverageValue, averageValue: {{ .queueMilliseconds }}m }
+        target: { type: AverageValue, averageValue: {{ .queueMilliseconds | default 10 }}m }
     {{- else }}
     - type: Resource
       resource:
         name: cpu
-        target: { type: Utilization, averageUtilization: {{ .cpuPercent }} }
+        target: { type: Utilization, averageUtilization: {{ include "sonofold.cpuTarget" $part }} }
     {{- end }}
 {{- end }}
 {{- end }}
