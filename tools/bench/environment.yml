@@ -3,6 +3,7 @@ name: sonofold-bench
 channels:
   - conda-forge
 dependencies:
-  - python=3.13
+  # Triton needs NumPy 1, which stops at Python 3.12, for which PyTorch stops at 2.13.
+  - python=3.12
   - pip
-  - pytorch=2.14.*=cpu_mkl*
+  - pytorch=2.13.*=cpu_mkl*
