@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <print>
 #include <set>
 
@@ -26,6 +27,7 @@ namespace fs = std::filesystem;
 struct Image {
   fs::path path;
   std::string patient, accession, uid, scanner;
+  std::optional<std::string> side;  // As SideOf gives it, once a row has asked.
 };
 
 void Tell(const std::string& line) { std::println(stderr, "{}", Printable(line)); }
@@ -85,12 +87,10 @@ class Joiner {
           .label = std::string(LabelName(label)),
           .split = table_.columns.contains("split") ? table_.Cell(row, "split") : options_.split,
           .notes = NotesIn(table_, row),
-          .group = table_.columns.contains("image") ? table_.Cell(row, "group")
-                                                    : absl::StrCat("line ", row.line)};
+          .group = NamesFiles() ? table_.Cell(row, "group") : absl::StrCat("line ", row.line)};
       if (entry.patient.empty())
         return Invalid("neither it nor ", image.path.string(), " names the patient");
-      if (!image.patient.empty() && !table_.columns.contains("image") &&
-          IdKey(entry.patient) != IdKey(image.patient)) {
+      if (!image.patient.empty() && !NamesFiles() && IdKey(entry.patient) != IdKey(image.patient)) {
         return Invalid(image.path.string(), " has its accession number, but another patient");
       }
       if (entry.notes[kScanner].empty()) entry.notes[kScanner] = image.scanner;
@@ -122,6 +122,8 @@ class Joiner {
   }
 
  private:
+  bool NamesFiles() const { return table_.columns.contains("image"); }
+
   void Index(const fs::path& path) {
     const size_t index = images_.size();
     Image& image = images_.emplace_back(path);
@@ -139,25 +141,25 @@ class Joiner {
   }
 
   absl::StatusOr<std::vector<size_t>> Match(const CsvRow& row) {
-    const char* column = table_.columns.contains("image")        ? "image"
+    const char* column = NamesFiles()                            ? "image"
                          : table_.Cell(row, "accession").empty() ? "patient"
                                                                  : "accession";
     std::string cell = table_.Cell(row, column);
     std::ranges::replace(cell, '\\', '/');
     if (cell.empty()) return Invalid("the ", column, " is missing");
-    ASSIGN_OR_RETURN(const std::string side, table_.columns.contains("image")
-                                                 ? std::string()
-                                                 : SideIn(table_.Cell(row, "side")));
+    ASSIGN_OR_RETURN(const std::string side,
+                     NamesFiles() ? std::string() : SideIn(table_.Cell(row, "side")));
     std::vector<size_t> matches;
     for (auto [next, last] = by_[column].equal_range(IdKey(cell)); next != last; ++next) {
-      const Image& image = images_[next->second];
-      if (!matches.empty() &&
-          (table_.columns.contains("image") || image.patient != images_[matches[0]].patient)) {
+      Image& image = images_[next->second];
+      if (!matches.empty() && (NamesFiles() || image.patient != images_[matches[0]].patient)) {
         return Invalid("it fits both ", images_[matches[0]].path.string(), " and ",
                        image.path.string());
       }
-      ASSIGN_OR_RETURN(const std::string own, side.empty() ? side : SideOf(image));
-      if (own == side) matches.push_back(next->second);
+      if (!side.empty() && !image.side) {
+        ASSIGN_OR_RETURN(image.side, SideOf(image));
+      }
+      if (side.empty() || image.side == side) matches.push_back(next->second);
     }
     return matches;
   }

@@ -1,10 +1,12 @@
 #include "tools/commands/dataset/signed.h"
 
 #include <opencv2/core.hpp>
+#include <ranges>
 
 #include "absl/strings/ascii.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
+#include "common/dicom/toolkit.h"
 #include "common/exam/earlier_report.h"
 #include "common/imaging/codec.h"
 #include "common/lesion/messages/messages.h"
@@ -22,7 +24,7 @@ absl::StatusOr<std::map<std::string, v1::Reading>> LatestReadings(const fs::path
   for (const fs::path& file :
        fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
     const std::string start = ReadFileStart(file, kEnoughToTell).value_or("");
-    if (!dicom::IsDicom(start) || !start.contains("1.2.840.10008.5.1.4.1.1.88.33")) continue;
+    if (!dicom::IsDicom(start) || !start.contains(UID_ComprehensiveSRStorage)) continue;
     ASSIGN_OR_RETURN(const std::string bytes, ReadFile(file));
     ASSIGN_OR_RETURN(const dicom::Header header,
                      About(file.string(), dicom::ParseAttributes(bytes)));
@@ -63,7 +65,7 @@ absl::StatusOr<bool> SignedOutlines::Apply(const std::string& image_uid, const f
 
   const v1::Finding& finding = found->second[0];
   ASSIGN_OR_RETURN(cv::Mat mask, DecodeMask(finding.views(0).lesion().mask()));
-  for (const v1::FindingView& view : finding.views()) {
+  for (const v1::FindingView& view : finding.views() | std::views::drop(1)) {
     ASSIGN_OR_RETURN(const cv::Mat more, DecodeMask(view.lesion().mask(), mask.size()));
     mask |= more;
   }

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_replace.h"
 #include "common/base/files.h"
+#include "common/base/plain_spaces.h"
 #include "common/base/status.h"
 #include "common/bundle/bundle.h"
 
@@ -181,8 +181,8 @@ absl::StatusOr<pb::Recipe> ReadRecipe(const std::filesystem::path& path,
   std::vector<std::filesystem::path> files = amendments;
   files.insert(files.begin(), path);
   for (const std::filesystem::path& file : files) {
-    ASSIGN_OR_RETURN(std::string text, ReadTextFile(file));
-    absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}, {"\xC2\xA0", " "}}, &text);
+    ASSIGN_OR_RETURN(const std::string saved, ReadTextFile(file));
+    const std::string text = WithPlainSpaces(saved);
     FirstError errors;
     google::protobuf::TextFormat::Parser parser;
     parser.RecordErrorsTo(&errors);

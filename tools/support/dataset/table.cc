@@ -8,10 +8,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/base/files.h"
+#include "common/base/plain_spaces.h"
 #include "common/base/status.h"
 
 namespace sonofold {
@@ -27,8 +27,7 @@ absl::StatusOr<std::string> ReadSheetText(const std::filesystem::path& path) {
   if (bytes.contains('\0') || !utf8_range::IsStructurallyValid(bytes)) {
     return Invalid(path.string(), ": it is not UTF-8 text; save it as CSV UTF-8");
   }
-  return absl::StrReplaceAll(absl::StripPrefix(bytes, "\xEF\xBB\xBF"),
-                             {{"\r\n", "\n"}, {"\r", "\n"}, {"\xC2\xA0", " "}});
+  return WithPlainSpaces(absl::StripPrefix(bytes, "\xEF\xBB\xBF"));
 }
 
 // The cells that may head the column. One that has its very name beats the rest.
