@@ -18,7 +18,8 @@ add_compile_definitions(NDEBUG)
 add_compile_definitions(ABSL_DEFINE_UNQUALIFIED_STATUS_MACROS)
 add_compile_options(-O2 -fno-semantic-interposition -Wall -Wextra -Werror
                     -Wno-missing-field-initializers
-                    -Wno-dangling-else)  # GCC sees one in Abseil's RETURN_IF_ERROR.
+                    -Wno-dangling-else  # GCC sees one in Abseil's RETURN_IF_ERROR.
+                    -Wno-subobject-linkage)  # It takes the sources of a unity build for headers.
 add_link_options(LINKER:--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})
 
@@ -30,6 +31,7 @@ if(SONOFOLD_FUZZ)
 endif()
 
 include(cmake/dependencies.cmake)
+include(cmake/torch.cmake)
 include(cmake/targets.cmake)
 
 include(cmake/shipped.cmake)
@@ -38,12 +40,22 @@ add_subdirectory(proto)
 add_subdirectory(common)
 add_subdirectory(services)
 add_subdirectory(tools)
-set(programs sonofold sonofold-aggregator sonofold-classifier sonofold-fold sonofold-gateway
-             sonofold-pacs sonofold-preprocess sonofold-train sonofold-web)
+set(demo_programs sonofold sonofold-aggregator sonofold-classifier sonofold-fold sonofold-gateway
+                  sonofold-preprocess)
+set(programs ${demo_programs} sonofold-pacs sonofold-web)
+set(plug_ins sonofold_ocr sonofold_pdf)
+if(TARGET torch)
+  list(APPEND programs sonofold-train)
+  list(APPEND plug_ins sonofold_torch)
+endif()
+add_custom_target(demo)
+add_dependencies(demo ${demo_programs})
 add_custom_target(programs)
 add_dependencies(programs ${programs})
 include(cmake/install.cmake)
-include(cmake/gpu_kit.cmake)
 
-enable_testing()
-add_subdirectory(tests)
+if(TARGET torch)
+  include(cmake/gpu_kit.cmake)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

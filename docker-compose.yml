@@ -15,6 +15,10 @@ x-service: &service
   cap_drop: [ALL]
   restart: unless-stopped
   stop_grace_period: 30s
+  healthcheck:
+    test: [CMD, bash, -c, 'exec 3<>/dev/tcp/127.0.0.1/9464 && printf "GET /readyz HTTP/1.0\r\n\r\n" >&3 && grep -qx ready <&3']
+    interval: 5s
+    start_period: 60s
 
 services:
   gateway:

@@ -42,6 +42,7 @@ dependencies:
   - font-ttf-noto=20201206
   - font-ttf-noto-cjk=2.004
   - nlohmann_json=3.12
+  - jwt-cpp=0.7
   - cli11=2.7
   - gtest=1.18
   - grpcurl=1.9

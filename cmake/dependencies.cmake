@@ -11,8 +11,6 @@ find_package(OpenSSL 3.6 REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(prometheus-cpp 1.3 CONFIG REQUIRED)
 find_package(Protobuf 7.35 CONFIG REQUIRED)
-# 2.14 for the CPU. conda-forge's CUDA builds stop at 2.10.
-find_package(Torch 2.10 CONFIG REQUIRED)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libexif>=0.6 libjpeg>=3.2 libjxl>=0.11
                   libtiff-4>=4.7 libwebp>=1.6)
 pkg_check_modules(icu REQUIRED IMPORTED_TARGET icu-uc>=78 icu-i18n>=78)
@@ -21,6 +19,8 @@ find_package(ZLIB 1.3 REQUIRED)
 find_program(FFMPEG ffmpeg REQUIRED)
 find_library(TIFFXX_LIBRARY tiffxx REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+# Its CMake package asks for picojson, which we do not use.
+find_path(JWT_CPP jwt-cpp/jwt.h REQUIRED)
 find_package(re2 CONFIG REQUIRED)
 pkg_check_modules(tesseract REQUIRED IMPORTED_TARGET tesseract>=5.5)
 pkg_check_modules(pango REQUIRED IMPORTED_TARGET pangocairo>=1.58 pangofc pangoft2 cairo>=1.18 fontconfig)

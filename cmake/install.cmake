@@ -4,7 +4,6 @@ if(CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT)
   set_property(CACHE CMAKE_INSTALL_PREFIX PROPERTY VALUE /opt/sonofold)  # It has its own libstdc++.
 endif()
 
-set(plug_ins sonofold_ocr sonofold_pdf sonofold_torch)
 install(TARGETS ${programs} ${plug_ins} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(DIRECTORY ${shipped_folders} docs DESTINATION .)
 install(DIRECTORY proto/sonofold/v1 proto/sonofold/model DESTINATION proto/sonofold)

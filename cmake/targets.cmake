@@ -10,6 +10,10 @@ foreach(level O0 O2 O3)
   target_compile_options(${prelude} PRIVATE -${level})
 endforeach()
 
+# A target's sources are compiled as one, which halves the build and the linting. So their private
+# names must differ.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 # PLAIN is for code whose time goes into the libraries that it calls; HOT, for loops over pixels.
 macro(sonofold_use_prelude name)
   set(level O2)
@@ -31,6 +35,7 @@ function(sonofold_library name)
     add_library(${name} STATIC ${arg_SOURCES})
     sonofold_use_prelude(${name})
   endif()
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON)
   target_link_libraries(${name} PUBLIC ${arg_DEPS})
 endfunction()
 
@@ -39,6 +44,7 @@ function(sonofold_program name)
   cmake_parse_arguments(arg "PLAIN" "" "SOURCES;DEPS" ${ARGN})
   add_executable(${name} ${arg_SOURCES})
   sonofold_use_prelude(${name})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON)
   target_link_libraries(${name} PRIVATE ${arg_DEPS})
 endfunction()
 
@@ -49,10 +55,12 @@ function(sonofold_proto name)
   sonofold_library(${name}_proto SOURCES ${arg_SOURCES} DEPS protobuf::libprotobuf ${arg_DEPS})
   target_include_directories(${name}_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
   target_compile_options(${name}_proto PRIVATE -w)
+  set_target_properties(${name}_proto PROPERTIES UNITY_BUILD OFF)
   protobuf_generate(TARGET ${name}_proto)
   if(arg_GRPC)
     sonofold_library(${name}_grpc SOURCES ${arg_SOURCES} DEPS ${name}_proto gRPC::grpc++)
     target_compile_options(${name}_grpc PRIVATE -w)
+    set_target_properties(${name}_grpc PROPERTIES UNITY_BUILD OFF)
     protobuf_generate(TARGET ${name}_grpc LANGUAGE grpc GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc
                       PLUGIN protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
   endif()

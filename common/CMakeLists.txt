@@ -11,24 +11,24 @@ sonofold_library(nn_graph HOT
   SOURCES nn/graph/batcher.cc nn/graph/graph.cc nn/graph/mobilenet.cc nn/graph/passes.cc
           nn/graph/published.cc nn/graph/safetensors.cc nn/graph/weights.cc
   DEPS base nlohmann_json::nlohmann_json)
-sonofold_library(sonofold_torch SHARED
-  SOURCES nn/torch/depthwise.cc nn/torch/encoders.cc nn/torch/fit.cc nn/torch/half_network.cc
-          nn/torch/loss.cc nn/torch/model.cc nn/torch/optimizer.cc nn/torch/teacher.cc
-          nn/torch/torch_network.cc
-  DEPS nn_graph)
-target_compile_options(sonofold_torch PRIVATE -fopenmp-simd)
-target_precompile_headers(sonofold_torch PRIVATE <ATen/TensorOperators.h> <algorithm> <filesystem>
-                          <absl/status/status_macros.h>)
-target_link_libraries(sonofold_torch PRIVATE torch)
-if(TARGET torch_cuda)
-  target_compile_definitions(sonofold_torch PRIVATE SONOFOLD_CUDA)
+if(TARGET torch)
+  sonofold_library(sonofold_torch SHARED
+    SOURCES nn/torch/depthwise.cc nn/torch/encoders.cc nn/torch/fit.cc nn/torch/half_network.cc
+            nn/torch/loss.cc nn/torch/model.cc nn/torch/optimizer.cc nn/torch/teacher.cc
+            nn/torch/torch_network.cc
+    DEPS nn_graph)
+  target_compile_options(sonofold_torch PRIVATE -fopenmp-simd)
+  target_precompile_headers(sonofold_torch PRIVATE <ATen/TensorOperators.h> <algorithm> <filesystem>
+                            <absl/status/status_macros.h>)
+  target_link_libraries(sonofold_torch PRIVATE torch)
 endif()
-sonofold_library(nn_engines
-  SOURCES nn/engines.cc nn/int8/convolution.cc nn/int8/int8_network.cc nn/int8/memory_plan.cc
+sonofold_library(nn_engines HOT
+  SOURCES nn/engines.cc nn/int8/convolution.cc nn/int8/gradient.cc
+          nn/int8/int8_network.cc nn/int8/memory_plan.cc
   DEPS command_line nn_graph absl::log hwy::hwy ${CMAKE_DL_LIBS})
 # Unrolled, a tile stays in registers. The source alone says which products are fused.
 set_source_files_properties(nn/int8/convolution.cc PROPERTIES
-                            COMPILE_OPTIONS "-O3;-ffp-contract=off" SKIP_PRECOMPILE_HEADERS ON)
+                            COMPILE_OPTIONS -ffp-contract=off SKIP_PRECOMPILE_HEADERS ON)
 
 sonofold_library(bundle
   SOURCES bundle/bundle.cc bundle/graph_proto.cc bundle/site_calibration.cc
@@ -83,12 +83,13 @@ target_compile_definitions(results PRIVATE SONOFOLD_VERSION="${PROJECT_VERSION}"
 
 sonofold_library(http PLAIN SOURCES serving/address.cc serving/http.cc DEPS base OpenSSL::SSL)
 target_compile_definitions(http PRIVATE CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_LISTEN_BACKLOG=1024)
+sonofold_library(oidc PLAIN SOURCES serving/oidc.cc DEPS command_line http absl::log)
 sonofold_library(serving
   SOURCES serving/admission.cc serving/call.cc serving/clock.cc serving/dns.cc serving/health.cc
           serving/log.cc serving/metrics.cc serving/outbox.cc serving/remote.cc serving/replica_set.cc
           serving/runtime.cc serving/security.cc serving/server_options.cc serving/tokens.cc
           serving/tracer.cc serving/worker_pool.cc
-  DEPS command_line health_grpc http sha256 absl::log absl::random_random c-ares::cares
+  DEPS command_line health_grpc oidc sha256 absl::log absl::random_random c-ares::cares
        gRPC::grpc++_reflection opencv_core prometheus-cpp::core)
 sonofold_library(api_client SOURCES client/clip_upload.cc client/exam_upload.cc client/remote_api.cc
   DEPS api_grpc serving)

@@ -7,7 +7,7 @@ x-gpu: &gpu
 services:
   fold-0:
     <<: *gpu
-    build: { context: ., dockerfile: deploy/Dockerfile, args: { DEVICE: cuda } }
+    build: { context: ., dockerfile: deploy/Dockerfile, target: cuda }
   fold-1: *gpu
   fold-2: *gpu
   fold-3: *gpu

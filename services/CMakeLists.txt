@@ -13,7 +13,7 @@ sonofold_library(gateway
   DEPS api_grpc exam finish scan serving)
 sonofold_library(web PLAIN
   SOURCES web/archive.cc web/http_api.cc web/openapi.cc web/pacs_api.cc web/requests.cc
-          web/site.cc
+          web/sign_in.cc web/site.cc
   DEPS api_client utf8_range::utf8_validity)
 sonofold_library(embedded
   SOURCES embedded/embedded_server.cc

@@ -7,6 +7,9 @@ function(sonofold_test name)
 endfunction()
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cc)
+# LibTorch's own headers change how GoogleTest prints a pair.
+set_source_files_properties(unit/depthwise_test.cc unit/teacher_test.cc PROPERTIES
+                            SKIP_UNITY_BUILD_INCLUSION ON)
 sonofold_test(unit_tests SOURCES ${unit_sources} DEPS cli internal_grpc torch train)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 
@@ -23,7 +26,7 @@ endforeach()
 set_tests_properties(end_to_end_Accuracy PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 
 foreach(suite input awkward scope views clips results patients exam labels site pacs guide live failures limits
-              security monitoring page openapi helm install export released)
+              security oidc monitoring page openapi helm install export released)
   add_test(NAME outside_${suite}
            COMMAND ${PROJECT_SOURCE_DIR}/.env-checks/bin/pytest -q -rs -p no:cacheprovider
                    ${CMAKE_CURRENT_SOURCE_DIR}/outside/test_${suite}.py)

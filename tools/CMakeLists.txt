@@ -2,16 +2,18 @@
 # hold scripts.
 
 file(GLOB dataset_sources CONFIGURE_DEPENDS support/dataset/*.cc)
-sonofold_library(dataset SOURCES ${dataset_sources} 
+sonofold_library(dataset SOURCES ${dataset_sources}
   DEPS lesion model_proto scan utf8_range::utf8_validity)
 
-file(GLOB train_sources CONFIGURE_DEPENDS commands/train/*.cc)
-list(FILTER train_sources EXCLUDE REGEX /main.cc$)
-sonofold_library(train SOURCES ${train_sources} DEPS bundle dataset sonofold_torch)
-sonofold_program(sonofold-train PLAIN SOURCES commands/train/main.cc DEPS command_line train)
-sonofold_program(sonofold-bench-folds PLAIN
-  SOURCES commands/bench_folds.cc
-  DEPS bundle command_line dataset sonofold_torch)
+if(TARGET torch)
+  file(GLOB train_sources CONFIGURE_DEPENDS commands/train/*.cc)
+  list(FILTER train_sources EXCLUDE REGEX /main.cc$)
+  sonofold_library(train SOURCES ${train_sources} DEPS bundle dataset sonofold_torch)
+  sonofold_program(sonofold-train PLAIN SOURCES commands/train/main.cc DEPS command_line train)
+  sonofold_program(sonofold-bench-folds PLAIN
+    SOURCES commands/bench_folds.cc
+    DEPS bundle command_line dataset sonofold_torch)
+endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS commands/*.cc commands/*/*.cc support/*.cc)
 list(FILTER cli_sources EXCLUDE REGEX "/commands/(train/|main.cc|bench_folds.cc)")

@@ -80,6 +80,10 @@ void CommandLine::OnRun(std::function<absl::Status()> action) {
 int CommandLine::Main(int argc, char** argv) {
   absl::InitializeLog();
   setenv("OPENCV_PARALLEL_BACKEND", "none", 0);  // Or it lists the folder of libraries three times.
+  // Where Debian and Red Hat keep the host's authorities. Our OpenSSL would look where it was
+  // built.
+  setenv("SSL_CERT_DIR", "/etc/ssl/certs", 0);
+  setenv("SSL_CERT_FILE", "/etc/pki/tls/certs/ca-bundle.crt", 0);
   try {
     app_->parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -122,6 +122,7 @@ absl::StatusOr<Bundle> Bundle::Open(const fs::path& folder, const fs::path& cali
     bundle.bands_ = {site.bands().from_4a(), site.bands().from_4b(), site.bands().from_4c()};
   }
   bundle.calibration_name_ = site.name();
+  bundle.baseline_score_ = site.mean_score();
   return bundle;
 }
 

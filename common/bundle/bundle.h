@@ -57,6 +57,8 @@ class Bundle {
   const Thresholds& thresholds() const { return thresholds_; }
   Bands bands() const { return FitBands(bands_, thresholds_); }
   const std::string& calibration_name() const { return calibration_name_; }
+  // The mean score at the site when it was calibrated, or 0.
+  double baseline_score() const { return baseline_score_; }
 
   // FAILED_PRECONDITION unless `digest` is this bundle's: no answer may mix two bundles.
   absl::Status CheckDigest(std::string_view digest) const;
@@ -79,6 +81,7 @@ class Bundle {
   Thresholds thresholds_;
   Bands bands_ = kBandChances;
   std::string calibration_name_;
+  double baseline_score_ = 0;
 };
 
 // Fails if something is already at `folder`: a bundle never replaces anything.

@@ -10,11 +10,11 @@
 namespace sonofold {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kCalibrationVersion = 1;
 
 absl::StatusOr<model::v1::SiteCalibration> Parse(const std::string& json) {
   model::v1::SiteCalibration calibration;
-  RETURN_IF_ERROR(ParseStoredJson(json, kFormatVersion, calibration));
+  RETURN_IF_ERROR(ParseStoredJson(json, kCalibrationVersion, calibration));
   const double low = calibration.high_sensitivity().threshold();
   const double high = calibration.high_specificity().threshold();
   if (calibration.name().empty()) return Invalid("it has no name");
@@ -36,7 +36,7 @@ absl::StatusOr<model::v1::SiteCalibration> ReadSiteCalibration(const std::filesy
 
 absl::Status WriteSiteCalibration(const std::filesystem::path& path,
                                   model::v1::SiteCalibration calibration) {
-  calibration.set_format_version(kFormatVersion);
+  calibration.set_format_version(kCalibrationVersion);
   ASSIGN_OR_RETURN(const std::string json, ToStoredJson(calibration));
   RETURN_IF_ERROR(About(path.string(), Parse(json).status()));
   return WriteFile(path, json, Durability::kSurvivesPowerCut);

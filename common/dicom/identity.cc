@@ -71,6 +71,10 @@ std::string InstanceUid(const Header& header) {
   return absl::CHexEscape(Text(*header.attributes, DCM_SOPInstanceUID));
 }
 
+std::string Scanner(const Header& header) {
+  return absl::CHexEscape(Text(*header.attributes, DCM_ManufacturerModelName));
+}
+
 std::string AccessionNumber(const Header& header) {
   return Utf8(*header.attributes, DCM_AccessionNumber);
 }

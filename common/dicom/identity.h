@@ -34,5 +34,6 @@ bool IsSameStudy(const Identity& first, const Identity& second);
 // In printable ASCII, whatever the file has.
 std::string InstanceUid(const Header& header);
 std::string AccessionNumber(const Header& header);
+std::string Scanner(const Header& header);  // Its model's name.
 
 }  // namespace sonofold::dicom

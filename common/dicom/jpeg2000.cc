@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/base/bytes.h"
+#include "common/base/parallel.h"
 #include "common/base/status.h"
 
 namespace sonofold::dicom {
@@ -59,7 +60,7 @@ Owned<opj_stream_t> StreamOver(std::string_view& rest) {
   return stream;
 }
 
-absl::StatusOr<cv::Mat> Interleave(const opj_image_t& image, cv::Size size) {
+absl::StatusOr<cv::Mat> InterleaveComponents(const opj_image_t& image, cv::Size size) {
   const int depth = image.comps[0].prec > 8 ? CV_16U : CV_8U;
   std::vector<cv::Mat> planes;
   for (const opj_image_comp_t& component : std::span(image.comps, image.numcomps)) {
@@ -88,6 +89,8 @@ absl::StatusOr<Samples> DecodeJpeg2000(std::string_view frame, cv::Size size) {
   opj_set_default_decoder_parameters(&settings);
   opj_setup_decoder(codec.get(), &settings);
   opj_decoder_set_strict_mode(codec.get(), OPJ_TRUE);
+  static const int kThreads = std::min(UsableCores(), 4);  // It takes longer than all the networks.
+  opj_codec_set_threads(codec.get(), kThreads);
   const Owned<opj_stream_t> stream = StreamOver(frame);
   opj_image_t* read = nullptr;
   const bool has_header = opj_read_header(stream.get(), codec.get(), &read) != 0;
@@ -100,7 +103,7 @@ absl::StatusOr<Samples> DecodeJpeg2000(std::string_view frame, cv::Size size) {
   if (opj_decode(codec.get(), stream.get(), image.get()) == 0) {
     return Invalid("the JPEG 2000 frame is truncated or damaged");
   }
-  ASSIGN_OR_RETURN(samples.values, Interleave(*image, size));
+  ASSIGN_OR_RETURN(samples.values, InterleaveComponents(*image, size));
   return samples;
 }
 

@@ -57,7 +57,7 @@ struct Expansion {
   }
 };
 
-std::vector<uint16_t> Words(DcmItem& attributes, const DcmTagKey& tag) {
+std::vector<uint16_t> TableWords(DcmItem& attributes, const DcmTagKey& tag) {
   DcmElement* element = nullptr;
   if (attributes.findAndGetElement(tag, element).bad() || element->getLength() < 2) return {};
   std::vector<uint16_t> words(element->getLength() / 2);
@@ -81,7 +81,7 @@ struct Table {
 // `colour` is 0 for red, 1 for green and 2 for blue, whose tags follow one another.
 absl::StatusOr<Table> ReadTable(DcmItem& attributes, int colour) {
   const auto words = [&](const DcmTagKey& red) {
-    return Words(attributes, DcmTagKey(red.getGroup(), red.getElement() + colour));
+    return TableWords(attributes, DcmTagKey(red.getGroup(), red.getElement() + colour));
   };
   const std::vector<uint16_t> descriptor = words(DCM_RedPaletteColorLookupTableDescriptor);
   if (descriptor.size() != 3) return Invalid("the palette has no descriptor");

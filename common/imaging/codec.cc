@@ -18,14 +18,10 @@
 namespace sonofold {
 namespace {
 
-const unsigned char* Bytes(std::string_view file) {
-  return reinterpret_cast<const unsigned char*>(file.data());
-}
-
 // `exif` is a JPEG file or an EXIF block.
 cv::Mat Oriented(cv::Mat image, std::string_view exif) {
   const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
-      exif_data_new_from_data(Bytes(exif), exif.size()), exif_data_unref);
+      exif_data_new_from_data(Unsigned(exif), exif.size()), exif_data_unref);
   const ExifEntry* entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
   if (entry == nullptr || entry->size < 2) return image;
   const int orientation = exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
@@ -42,8 +38,8 @@ absl::StatusOr<cv::Mat> DecodeWithOpenCv(std::string_view file) {
   std::vector<int> kinds;
   std::vector<cv::Mat> metadata;
   cv::Mat image =
-      cv::imdecodeWithMetadata(cv::_InputArray(Bytes(file), static_cast<int>(file.size())), kinds,
-                               metadata, cv::IMREAD_UNCHANGED);
+      cv::imdecodeWithMetadata(cv::_InputArray(Unsigned(file), static_cast<int>(file.size())),
+                               kinds, metadata, cv::IMREAD_UNCHANGED);
   if (image.empty()) return Invalid("the image is truncated or damaged");
   for (size_t i = 0; i < kinds.size(); ++i) {
     if (kinds[i] != cv::IMAGE_METADATA_EXIF) continue;

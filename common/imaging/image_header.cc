@@ -20,10 +20,6 @@ namespace {
 
 using std::string_view_literals::operator""sv;
 
-const uint8_t* Bytes(std::string_view file) {
-  return reinterpret_cast<const uint8_t*>(file.data());
-}
-
 absl::StatusOr<ImageHeader> ReadPng(std::string_view file) {
   if (file.size() < 26 || file.substr(12, 4) != "IHDR") {
     return Invalid("the PNG's header is truncated or damaged");
@@ -61,7 +57,7 @@ absl::StatusOr<ImageHeader> ReadBmp(std::string_view file) {
 
 absl::StatusOr<ImageHeader> ReadWebP(std::string_view file) {
   WebPBitstreamFeatures features;
-  if (WebPGetFeatures(Bytes(file), file.size(), &features) != VP8_STATUS_OK) {
+  if (WebPGetFeatures(Unsigned(file), file.size(), &features) != VP8_STATUS_OK) {
     return Invalid("the WebP is truncated or damaged");
   }
   if (features.has_animation != 0) return Invalid("the WebP is an animation; send one frame");
@@ -71,7 +67,7 @@ absl::StatusOr<ImageHeader> ReadWebP(std::string_view file) {
 absl::StatusOr<ImageHeader> ReadJpegXl(std::string_view file) {
   const JxlDecoderPtr decoder = JxlDecoderMake(nullptr);
   JxlDecoderSubscribeEvents(decoder.get(), JXL_DEC_BASIC_INFO);
-  JxlDecoderSetInput(decoder.get(), Bytes(file), file.size());
+  JxlDecoderSetInput(decoder.get(), Unsigned(file), file.size());
   JxlBasicInfo info;
   if (JxlDecoderProcessInput(decoder.get()) != JXL_DEC_BASIC_INFO ||
       JxlDecoderGetBasicInfo(decoder.get(), &info) != JXL_DEC_SUCCESS) {

@@ -31,4 +31,9 @@ absl::StatusOr<ImageHeader> MakeImageHeader(ImageFormat format, int64_t width, i
 // allocating for pixels. Decoders trust the header, so this comes first.
 absl::StatusOr<ImageHeader> ReadImageHeader(std::string_view file);
 
+// As the codecs take a file.
+inline const uint8_t* Unsigned(std::string_view file) {
+  return reinterpret_cast<const uint8_t*>(file.data());
+}
+
 }  // namespace sonofold

@@ -9,8 +9,11 @@ namespace sonofold::nn {
 
 namespace {
 
+int64_t (*read_gpu_memory)() = nullptr;
+
+template <Engine kInt8>
 std::unique_ptr<Network> MakeTunedNetwork(const Graph& graph, const Weights& weights) {
-  if (IsQuantizable(graph)) return MakeInt8Network(graph, weights);
+  if (IsQuantizable(graph)) return kInt8(graph, weights);
   LOG_FIRST_N(WARNING, 1) << "the int8 engine lacks some of this bundle's layers, so those "
                              "networks run on LibTorch, in fp32";
   return FindEngine("torch").value()(graph, weights);
@@ -30,10 +33,17 @@ void AddDeviceFlag(CommandLine& command, std::string& device) {
 
 absl::StatusOr<Engine> FindEngine(const std::string& name, const std::string& device) {
   const bool gpu = device == "cuda";
-  if (name != "torch" && !gpu) return &MakeTunedNetwork;
+  if (name != "torch" && !gpu) return &MakeTunedNetwork<MakeInt8Network>;
   ASSIGN_OR_RETURN(auto* const engine_of, LoadPlugIn<Engine(bool)>("torch", "SonofoldTorchEngine"));
+  if (gpu) {
+    ASSIGN_OR_RETURN(read_gpu_memory, LoadPlugIn<int64_t()>("torch", "SonofoldGpuMemory"));
+  }
   if (const Engine engine = engine_of(gpu)) return engine;
   return absl::FailedPreconditionError("--device cuda: no GPU, or a LibTorch built without CUDA");
 }
+
+Engine DifferentiableEngine() { return &MakeTunedNetwork<MakeDifferentiableInt8Network>; }
+
+int64_t GpuMemory() { return read_gpu_memory == nullptr ? 0 : read_gpu_memory(); }
 
 }  // namespace sonofold::nn

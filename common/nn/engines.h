@@ -18,4 +18,10 @@ void AddDeviceFlag(CommandLine& command, std::string& device);
 // device "cuda" always means LibTorch, and fails if that finds no GPU.
 absl::StatusOr<Engine> FindEngine(const std::string& name, const std::string& device = "cpu");
 
+// On the CPU. Its networks have a Gradient.
+Engine DifferentiableEngine();
+
+// The bytes that LibTorch has reserved on the GPU, or 0 if FindEngine was not asked for one.
+int64_t GpuMemory();
+
 }  // namespace sonofold::nn

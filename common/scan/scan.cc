@@ -149,7 +149,8 @@ absl::StatusOr<Scan> ReadClipFrame(std::string_view header, std::string_view fra
                    .no_spacing_reason = std::move(layout.no_spacing_reason),
                    .out_of_scope = WhyOutOfScope(dicom::ReadSubject(parsed)),
                    .dicom_header = std::string(header),
-                   .instance_uid = dicom::InstanceUid(parsed)},
+                   .instance_uid = dicom::InstanceUid(parsed),
+                   .scanner = dicom::Scanner(parsed)},
                   options.spacing);
 }
 

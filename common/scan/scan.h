@@ -27,6 +27,7 @@ struct Scan {
   std::string out_of_scope;       // Why the file's own header rules it out, if it does.
   std::string dicom_header;       // The file up to its pixels. Empty unless it is DICOM.
   std::string instance_uid;       // From that.
+  std::string scanner;            // Likewise: the model's name.
 };
 
 // Is told how much memory a decoder is about to take, and may refuse.

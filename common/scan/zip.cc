@@ -20,7 +20,7 @@ namespace {
 constexpr size_t kChunkBytes = 64 << 10;
 constexpr int kMaxMembers = 100000;
 constexpr int kMaxMembersOfARequest = 1000;
-constexpr const char* kDamaged = "the zip is truncated or damaged";
+constexpr const char* kDamagedZip = "the zip is truncated or damaged";
 
 bool IsHidden(const std::string& name) {
   return std::filesystem::path(name).filename().string().starts_with('.');
@@ -34,18 +34,18 @@ absl::Status Visit(const std::function<int(archive*)>& open, int max_members,
   const std::unique_ptr<archive, decltype(&archive_read_free)> zip(archive_read_new(),
                                                                    archive_read_free);
   archive_read_support_format_zip_seekable(zip.get());
-  if (open(zip.get()) != ARCHIVE_OK) return Invalid(kDamaged);
+  if (open(zip.get()) != ARCHIVE_OK) return Invalid(kDamagedZip);
   std::string chunk(kChunkBytes, '\0');
   const ReadSome read = [&]() -> absl::StatusOr<std::string_view> {
     const la_ssize_t size = archive_read_data(zip.get(), chunk.data(), chunk.size());
-    if (size < 0) return Invalid(kDamaged);
+    if (size < 0) return Invalid(kDamagedZip);
     return std::string_view(chunk).substr(0, size);
   };
   for (int members = 0; members <= max_members; ++members) {
     archive_entry* member = nullptr;
     const int result = archive_read_next_header(zip.get(), &member);
     if (result == ARCHIVE_EOF) return absl::OkStatus();
-    if (result < ARCHIVE_WARN) return Invalid(kDamaged);
+    if (result < ARCHIVE_WARN) return Invalid(kDamagedZip);
     if (archive_entry_is_encrypted(member) != 0) return Invalid("the zip has a password");
     const char* stored = archive_entry_pathname(member);
     const std::string name = stored == nullptr ? absl::StrCat("member-", members) : stored;

@@ -237,6 +237,8 @@ absl::StatusOr<Address> AddressOfUrl(const std::string& url) {
   return with_port.ok() ? with_port : ParseAddress(host + (tls ? ":443" : ":80"));
 }
 
+std::string FormEncoded(const std::string& text) { return httplib::encode_uri_component(text); }
+
 absl::StatusOr<HttpResponse> Fetch(const HttpCall& call) {
   RETURN_IF_ERROR(AddressOfUrl(call.url).status());
   return CatchExceptions([&] -> absl::StatusOr<HttpResponse> {

@@ -72,6 +72,9 @@ struct HttpCall {
 // Fails unless it is such a URL. Gives its host and port.
 absl::StatusOr<Address> AddressOfUrl(const std::string& url);
 
+// As a value in a form or a query.
+std::string FormEncoded(const std::string& text);
+
 // Any answer, whatever its status, or UNAVAILABLE. It follows no redirection. Blocks.
 absl::StatusOr<HttpResponse> Fetch(const HttpCall& call);
 

@@ -16,7 +16,7 @@
 namespace sonofold {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 class Sink final : public absl::LogSink {
  public:
@@ -33,16 +33,16 @@ class Sink final : public absl::LogSink {
 
   void Flush() override { lines_.Flush(); }
 
-  void Add(absl::LogSeverity level, const Json& fields) { lines_.Add(Line(level, fields)); }
+  void Add(absl::LogSeverity level, const OrderedJson& fields) { lines_.Add(Line(level, fields)); }
 
  private:
-  std::string Line(absl::LogSeverity level, const Json& fields) const {
-    Json line = {
+  std::string Line(absl::LogSeverity level, const OrderedJson& fields) const {
+    OrderedJson line = {
         {"time", absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::Now(), absl::UTCTimeZone())},
         {"level", absl::AsciiStrToLower(absl::LogSeverityName(level))},
         {"service", service_}};
     line.update(fields);
-    return line.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+    return line.dump(-1, ' ', /*ensure_ascii=*/true, OrderedJson::error_handler_t::replace) + "\n";
   }
 
   void Write(const std::vector<std::string>& lines, int64_t dropped) const {
@@ -90,7 +90,7 @@ void LogCall(const CallRecord& call) {
 
 void LogAudit(const std::vector<std::pair<std::string, std::string>>& fields) {
   if (sink == nullptr) return;
-  Json line;
+  OrderedJson line;
   for (const auto& [name, value] : fields) line[name] = value;
   sink.load()->Add(absl::LogSeverity::kInfo, line);
 }

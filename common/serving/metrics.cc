@@ -7,10 +7,13 @@
 #include <prometheus/text_serializer.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <ctime>
 #include <fstream>
+#include <set>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 
@@ -44,6 +47,20 @@ struct Metrics::Families {
     return prometheus::BuildGauge().Name(name).Help(help).Register(*registry);
   }
 
+  // A file may name anything, so only the first few that look like a model's name get a label.
+  std::string ScannerLabel(const std::string& scanner) {
+    constexpr size_t kMaxScanners = 16;
+    constexpr size_t kMaxLength = 64;
+    if (scanner.empty()) return "unknown";
+    if (scanner.size() > kMaxLength || !std::ranges::all_of(scanner, absl::ascii_isprint))
+      return "other";
+    const absl::MutexLock lock(naming);
+    if (scanners.size() < kMaxScanners) scanners.insert(scanner);
+    return scanners.contains(scanner) ? scanner : "other";
+  }
+
+  absl::Mutex naming;
+  std::set<std::string> scanners ABSL_GUARDED_BY(naming);
   std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
   Histograms& calls = Histogram("sonofold_call_seconds", "Calls to this server, failures included");
   Histograms& stages = Histogram("sonofold_stage_seconds", "Stages of a call, seen by the gateway");
@@ -54,6 +71,11 @@ struct Metrics::Families {
   Histograms& scores = Histogram("sonofold_malignancy_score", "Of each lesion that got one");
   Histograms& agreement =
       Histogram("sonofold_fold_agreement", "The share of folds that marked a lesion");
+  Histograms& batches =
+      Histogram("sonofold_batch_images", "In one call to a fold or the classifier");
+  Gauges& baseline = Gauge("sonofold_baseline_score", "The mean score in the site's calibration");
+  Gauges& gpu_memory = Gauge("sonofold_gpu_memory_bytes", "That this process has reserved");
+  int64_t (*read_gpu_memory)() = [] { return int64_t{0}; };
   Counters& retries =
       Counter("sonofold_retries_total", "Calls sent to another replica after a failure");
   Counters& hedges = Counter("sonofold_hedges_total", "Slow calls also sent to another replica");
@@ -81,6 +103,7 @@ std::string Metrics::Text() const {
   double pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
   families_->memory.Set(pages * getpagesize());
+  families_->gpu_memory.Add({}).Set(static_cast<double>(families_->read_gpu_memory()));
   families_->cpu.Increment(static_cast<double>(std::clock()) / CLOCKS_PER_SEC -
                            families_->cpu.Value());
   return prometheus::TextSerializer().Serialize(families_->registry->Collect());
@@ -103,6 +126,13 @@ void Metrics::RecordFold(int fold, absl::Duration time) {
 void Metrics::RecordFoldCompute(int fold, absl::Duration time) {
   Observe(families_->fold_compute, {{"fold", absl::StrCat(fold)}}, time);
 }
+
+void Metrics::RecordBatch(const std::string& service, int images) {
+  static const prometheus::Histogram::BucketBoundaries kImages = {1, 2, 4, 8, 16, 32};
+  families_->batches.Add({{"backend", service}}, kImages).Observe(images);
+}
+
+void Metrics::MeasureGpuMemory(int64_t (*read)()) { families_->read_gpu_memory = read; }
 
 void Metrics::RecordQueueWait(absl::Duration time) { Observe(families_->queue_wait, {}, time); }
 
@@ -138,16 +168,21 @@ void Metrics::CountHedge(const std::string& service) {
   families_->hedges.Add({{"backend", service}}).Increment();
 }
 
-void Metrics::CountImage(const std::string& outcome, bool degraded) {
-  families_->images.Add({{"outcome", outcome}}).Increment();
+void Metrics::CountImage(const std::string& scanner, const std::string& outcome, bool degraded) {
+  families_->images.Add({{"outcome", outcome}, {"scanner", families_->ScannerLabel(scanner)}})
+      .Increment();
   families_->degraded.Add({}).Increment(degraded ? 1 : 0);
 }
 
-void Metrics::RecordScore(double score) { families_->scores.Add({}, kShares).Observe(score); }
-
-void Metrics::RecordAgreement(double share) {
-  families_->agreement.Add({}, kShares).Observe(share);
+void Metrics::RecordScore(const std::string& scanner, double score) {
+  families_->scores.Add({{"scanner", families_->ScannerLabel(scanner)}}, kShares).Observe(score);
 }
+
+void Metrics::RecordAgreement(const std::string& scanner, double share) {
+  families_->agreement.Add({{"scanner", families_->ScannerLabel(scanner)}}, kShares).Observe(share);
+}
+
+void Metrics::SetBaselineScore(double mean) { families_->baseline.Add({}).Set(mean); }
 
 void Metrics::CountShadow(const std::string& ours, const std::string& theirs) {
   families_->shadow.Add({{"served", ours}, {"shadow", theirs}}).Increment();

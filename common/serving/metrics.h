@@ -1,4 +1,5 @@
-// The process's Prometheus metrics. Thread-safe. Label values come from our code, never a caller.
+// The process's Prometheus metrics. Thread-safe. Label values come from our code, but for a
+// bounded number of scanners' names.
 
 #pragma once
 
@@ -33,6 +34,10 @@ class Metrics {
   void RecordFold(int fold, absl::Duration time);
   // In the network alone.
   void RecordFoldCompute(int fold, absl::Duration time);
+  // The images in one call to a fold or the classifier.
+  void RecordBatch(const std::string& service, int images);
+  // `read` gives the bytes, at each scrape. Only before the first.
+  void MeasureGpuMemory(int64_t (*read)());
   void RecordQueueWait(absl::Duration time);
   void SetQueueDepth(size_t tasks);
   void SetBundle(const std::string& digest);
@@ -47,9 +52,10 @@ class Metrics {
   void CountHedge(const std::string& service);
 
   // Of what the gateway answers. They show when the images drift from those that the model knows.
-  void CountImage(const std::string& outcome, bool degraded);
-  void RecordScore(double score);
-  void RecordAgreement(double share);
+  void CountImage(const std::string& scanner, const std::string& outcome, bool degraded);
+  void RecordScore(const std::string& scanner, double score);
+  void RecordAgreement(const std::string& scanner, double share);
+  void SetBaselineScore(double mean);
   // What this server and its shadow made of one image.
   void CountShadow(const std::string& ours, const std::string& theirs);
   // One frame of live video was answered, after so many were dropped.

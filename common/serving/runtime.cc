@@ -100,6 +100,7 @@ absl::Status Runtime::Serve(grpc::Service& service, const std::string& bundle_di
 absl::StatusOr<std::string> Runtime::Listen(grpc::Service& service) {
   RETURN_IF_ERROR(options_.Check());
   if (!options_.security.tokens.empty()) RETURN_IF_ERROR(tokens_.Check());
+  if (!options_.security.oidc.issuer.empty()) provider_.emplace(options_.security.oidc);
   ASSIGN_OR_RETURN(const auto credentials, options_.security.Credentials());
   ASSIGN_OR_RETURN(Address address, ParseAddress(options_.listen));
 
@@ -151,10 +152,15 @@ void Runtime::Drain() {
 absl::StatusOr<std::string> Runtime::Identify(const grpc::CallbackServerContext& context) {
   if (!options_.security.authenticates()) return "";
   if (std::optional<std::string> name = CertifiedName(context)) return *std::move(name);
-  if (options_.security.tokens.empty()) {
+  if (!options_.security.takes_tokens()) {
     return absl::UnauthenticatedError("show a client certificate");
   }
-  return tokens_.Identify(Metadata(context, kAuthorizationKey), absl::Now());
+  const std::string authorization(Metadata(context, kAuthorizationKey));
+  ASSIGN_OR_RETURN(const std::string token, BearerIn(authorization));
+  if (provider_ && (options_.security.tokens.empty() || OidcVerifier::IsJwt(token))) {
+    return provider_->Identify(token);
+  }
+  return tokens_.Identify(authorization, absl::Now());
 }
 
 std::shared_ptr<Runtime::ActiveCall> Runtime::Begin(grpc::CallbackServerContext& context,

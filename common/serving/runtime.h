@@ -127,6 +127,7 @@ class Runtime {
   Metrics metrics_;
   Admission admission_;
   Tokens tokens_;
+  std::optional<OidcVerifier> provider_;
   Tracer tracer_;
   WorkerPool workers_;
   std::atomic<bool> ready_ = false;

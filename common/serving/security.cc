@@ -34,6 +34,7 @@ void ServerSecurity::AddFlags(CommandLine& command) {
   command.Setting("--tls-ca", &authority, "PEM; whom callers' certificates must come from");
   command.Setting("--tokens", &tokens,
                   "A file of callers' bearer tokens, as NAME TOKEN [LAST_DAY]");
+  oidc.AddFlags(command);
 }
 
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> ServerSecurity::Credentials() const {
@@ -48,7 +49,7 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> ServerSecurity::Credent
                    tls::TlsServerCredentialsOptions::Create(files));
   if (!authority.empty()) {
     options.set_root_certificate_provider(files);
-    options.set_cert_request_type(tokens.empty()
+    options.set_cert_request_type(!takes_tokens()
                                       ? GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY
                                       : GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY);
   }

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/base/command_line.h"
+#include "common/serving/oidc.h"
 
 namespace grpc {
 class ChannelCredentials;
@@ -20,9 +21,11 @@ struct ServerSecurity {
   std::filesystem::path key;
   std::filesystem::path authority;  // Of callers' certificates.
   std::filesystem::path tokens;
+  OidcOptions oidc;
 
   void AddFlags(CommandLine& command);
-  bool authenticates() const { return !authority.empty() || !tokens.empty(); }
+  bool takes_tokens() const { return !tokens.empty() || !oidc.issuer.empty(); }
+  bool authenticates() const { return !authority.empty() || takes_tokens(); }
   absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials() const;
 };
 

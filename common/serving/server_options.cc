@@ -46,6 +46,7 @@ absl::Status ServerOptions::Check() const {
   RETURN_IF_ERROR(
       About("--listen", CheckAddress(listen, insecure || (!security.certificate.empty() &&
                                                           security.authenticates()))));
+  RETURN_IF_ERROR(security.oidc.Check());
   return About("--http", ParseAddress(http).status());
 }
 

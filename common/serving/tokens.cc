@@ -47,10 +47,8 @@ absl::StatusOr<Tokens::Holders> Tokens::Read() const {
 }
 
 absl::StatusOr<std::string> Tokens::Identify(std::string_view authorization, absl::Time now) {
-  if (!absl::StartsWithIgnoreCase(authorization, kScheme)) {
-    return absl::UnauthenticatedError("send a bearer token");
-  }
-  const std::string digest = Sha256(authorization.substr(kScheme.size()));
+  ASSIGN_OR_RETURN(const std::string token, BearerIn(authorization));
+  const std::string digest = Sha256(token);
   const absl::MutexLock lock(mutex_);
   if (absl::AbsDuration(now - read_) >= absl::Seconds(1)) {
     holders_ = Read();
@@ -64,6 +62,13 @@ absl::StatusOr<std::string> Tokens::Identify(std::string_view authorization, abs
     return absl::UnauthenticatedError("the token has expired");
   }
   return found->second.name;
+}
+
+absl::StatusOr<std::string> BearerIn(std::string_view authorization) {
+  if (!absl::StartsWithIgnoreCase(authorization, kScheme)) {
+    return absl::UnauthenticatedError("send a bearer token");
+  }
+  return std::string(authorization.substr(kScheme.size()));
 }
 
 absl::StatusOr<std::string> ReadBearer(const std::filesystem::path& file) {

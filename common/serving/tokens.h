@@ -41,6 +41,9 @@ class Tokens {
   absl::StatusOr<Holders> holders_ ABSL_GUARDED_BY(mutex_);
 };
 
+// The token in an authorization header, or UNAUTHENTICATED.
+absl::StatusOr<std::string> BearerIn(std::string_view authorization);
+
 // The authorization header for the token that `file` holds.
 absl::StatusOr<std::string> ReadBearer(const std::filesystem::path& file);
 

@@ -29,6 +29,13 @@ auth:
   # With `tokens`, as --tokens takes them, and for the chart's own callers `token` and `bridge-token`.
   existingSecret: ""
   clientCaSecret: "" # With ca.crt: callers may then show a certificate instead.
+  # The hospital's identity provider.
+  oidc:
+    issuer: ""
+    audiences: [] # The page's client ID first.
+    nameClaim: preferred_username
+    caSecret: "" # With ca.crt, unless a public authority vouches for the provider.
+    clientSecret: "" # With `secret`, if the page's client has one.
 
 # What every part gets, unless its own section says otherwise.
 defaults:

@@ -54,10 +54,8 @@ absl::StatusOr<pb::FinishedImage> Classifier::FinishOne(const pb::UnfinishedImag
   Models models{bundle_, point_network_, members_, for_each_};
   if (request.want_saliency()) {
     std::call_once(differentiable_once_, [this] {
-      const absl::StatusOr<nn::Engine> torch = nn::FindEngine("torch");
-      differentiable_ = torch.ok()
-                            ? LoadAll(bundle_, bundle_.classifier().members(), *torch, for_each_)
-                            : torch.status();
+      differentiable_ =
+          LoadAll(bundle_, bundle_.classifier().members(), nn::DifferentiableEngine(), for_each_);
     });
     RETURN_IF_ERROR(differentiable_.status());
     models.differentiable = &*differentiable_;

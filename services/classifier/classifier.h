@@ -35,7 +35,7 @@ class Classifier {
   const Networks point_network_;
   const Networks members_;
   const ForEach for_each_;
-  // The members again, on LibTorch, which the first call for saliency loads.
+  // The members again, with gradients, which the first call for saliency loads.
   mutable std::once_flag differentiable_once_;
   mutable absl::StatusOr<Networks> differentiable_;
 };

@@ -16,6 +16,7 @@ class Service final : public pb::Classifier::CallbackService {
   grpc::ServerUnaryReactor* Finish(grpc::CallbackServerContext* context,
                                    const pb::FinishRequest* request,
                                    pb::FinishResponse* response) override {
+    runtime_.metrics().RecordBatch("classifier", request->items_size());
     return runtime_.Answer(context, *request, response,
                            runtime_.workers().Bind(classifier_, &Classifier::Finish));
   }
@@ -28,6 +29,7 @@ class Service final : public pb::Classifier::CallbackService {
 absl::Status Serve(const ServerOptions& options, const absl::StatusOr<nn::Engine>& found) {
   Runtime runtime(options, pb::Classifier::service_full_name());
   runtime.metrics().AddPart("classifier");
+  runtime.metrics().MeasureGpuMemory(nn::GpuMemory);
   ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(options.process.bundle));
   ASSIGN_OR_RETURN(const nn::Engine engine, found);
   ASSIGN_OR_RETURN(const auto classifier,

@@ -19,7 +19,9 @@ namespace {
 class AllServices final : public EmbeddedServer {
  public:
   AllServices(const ServerOptions& options, Bundle bundle)
-      : runtime_(options, v1::Sonofold::service_full_name()), bundle_(std::move(bundle)) {}
+      : runtime_(options, v1::Sonofold::service_full_name()),
+        bundle_(std::move(bundle)),
+        provider_(options.security.oidc) {}
   ~AllServices() override { runtime_.Drain(); }
   AllServices(const AllServices&) = delete;
   AllServices& operator=(const AllServices&) = delete;
@@ -61,13 +63,15 @@ class AllServices final : public EmbeddedServer {
     return runtime_.Serve(
         *service_, bundle_.digest(), [&] { return gateway_->WarmUp(); },
         [&](std::shared_ptr<grpc::Channel> self) {
-          return web::Site(ApiOf(Remote(std::move(self))), {.archive = archive});
+          return web::Site(ApiOf(Remote(std::move(self))),
+                           {.archive = archive, .provider = provider_});
         });
   }
 
  private:
   Runtime runtime_;
   Bundle bundle_;
+  OidcOptions provider_;
   Preprocessor preprocessor_{bundle_};
   std::vector<std::unique_ptr<Fold>> folds_;
   Aggregator aggregator_{bundle_, runtime_.workers().Sharing()};

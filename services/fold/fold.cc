@@ -28,6 +28,7 @@ absl::StatusOr<pb::MarkResponse> Fold::Mark(const pb::MarkRequest& request) cons
                      NetworkBytes(input, bundle_.fold_side() * bundle_.fold_side()));
     response.add_items();
   }
+  metrics_.RecordBatch("fold", response.items_size());
   for_each_(response.items_size(), [&](int i) {
     const absl::Time start = absl::Now();
     const cv::Mat mask =

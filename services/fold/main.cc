@@ -35,6 +35,7 @@ absl::Status Serve(const ServerOptions& options, const absl::StatusOr<nn::Engine
   Runtime runtime(options, pb::Fold::service_full_name());
   ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(options.process.bundle));
   ASSIGN_OR_RETURN(const nn::Engine engine, found);
+  runtime.metrics().MeasureGpuMemory(nn::GpuMemory);
   Folds folds;
   for (const int index : indices) {
     runtime.metrics().AddPart(absl::StrCat("fold-", index));

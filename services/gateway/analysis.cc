@@ -105,11 +105,13 @@ Future<bool> Finish(const Services& services, const Call& call, const AnalysisRe
   co_return true;
 }
 
-void Count(const v1::ClassifyResponse& reply, Metrics& metrics) {
-  metrics.CountImage(v1::Outcome_Name(reply.outcome()), reply.degraded());
+void Count(const Analysis& analysis, Metrics& metrics) {
+  const v1::ClassifyResponse& reply = analysis.reply;
+  const std::string& scanner = analysis.image.scanner();
+  metrics.CountImage(scanner, v1::Outcome_Name(reply.outcome()), reply.degraded());
   for (const v1::Lesion& lesion : reply.lesions()) {
-    if (lesion.has_malignancy_score()) metrics.RecordScore(lesion.malignancy_score());
-    if (lesion.has_fold_agreement()) metrics.RecordAgreement(lesion.fold_agreement());
+    if (lesion.has_malignancy_score()) metrics.RecordScore(scanner, lesion.malignancy_score());
+    if (lesion.has_fold_agreement()) metrics.RecordAgreement(scanner, lesion.fold_agreement());
   }
 }
 
@@ -136,10 +138,10 @@ Future<Analysis> Analyze(const Services& services, Call call, AnalysisRequest as
   DescribeImage(analysis.image, analysis.reply);
 
   const std::string not_assessed = WhyNotAnalysable(asked, analysis.image);
-  // One frame speaks for a clip. A warm-up is no caller's.
+  // One frame speaks for a clip. Only a warm-up has no admission.
   const bool shadowed = services.backends.shadow != nullptr && not_assessed.empty() &&
                         asked.classify && !asked.point && !asked.mask &&
-                        analysis.reply.frame() == 1 && call.request_id != kWarmUpId;
+                        analysis.reply.frame() == 1 && call.admission != nullptr;
   std::string grey = shadowed ? analysis.image.pixels().grey() : "";
   if (not_assessed.empty()) {
     const bool voted = asked.method == v1::METHOD_VOTE || asked.method == v1::METHOD_SECOND_LOOK;
@@ -150,7 +152,7 @@ Future<Analysis> Analyze(const Services& services, Call call, AnalysisRequest as
   }
   clock.Stop();
   Conclude(asked, not_assessed, analysis.reply);
-  Count(analysis.reply, services.metrics);
+  Count(analysis, services.metrics);
   // In grey the shadow would score what lies under Doppler's colour.
   if (shadowed && !std::ranges::contains(analysis.reply.lesions(), v1::VERDICT_NOT_ASSESSED,
                                          &v1::Lesion::verdict)) {

@@ -7,8 +7,6 @@
 
 namespace sonofold {
 
-inline constexpr const char* kWarmUpId = "warm-up";
-
 struct Analysis {
   internal::v1::PreprocessResponse image;  // It keeps its pixels only if the extras need them.
   internal::v1::VoteResponse vote;         // Empty if there was none.

@@ -91,7 +91,7 @@ Api Gateway::api() const {
 }
 
 absl::Status Gateway::WarmUp() const {
-  const Call call{.request_id = kWarmUpId, .deadline = absl::Now() + absl::Seconds(10)};
+  const Call call{.request_id = "warm-up", .deadline = absl::Now() + absl::Seconds(10)};
   const Phantom phantom = DrawPhantom();
   v1::ClassifyRequest request;
   request.mutable_image()->set_data(EncodePng(phantom.image));

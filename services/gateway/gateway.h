@@ -10,7 +10,9 @@ namespace sonofold {
 class Gateway {
  public:
   Gateway(const Bundle& bundle, Backends backends, WorkerPool& workers, Metrics& metrics)
-      : services_{bundle, std::move(backends), workers, metrics} {}
+      : services_{bundle, std::move(backends), workers, metrics} {
+    metrics.SetBaselineScore(bundle.baseline_score());
+  }
 
   Future<v1::SegmentResponse> Segment(Call call, v1::SegmentRequest request) const;
   Future<v1::ClassifyResponse> Classify(Call call, v1::ClassifyRequest request) const;

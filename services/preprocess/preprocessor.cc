@@ -79,6 +79,7 @@ absl::StatusOr<pb::PreprocessResponse> ReadImage(const Bundle& bundle,
   response.set_frame_count(scan.frame_count);
   response.set_no_spacing_reason(scan.no_spacing_reason);
   response.set_sop_instance_uid(scan.instance_uid);
+  response.set_scanner(scan.scanner);
   RETURN_IF_ERROR(AddViews(bundle, request, scan, response));
   response.set_dicom_header(std::move(scan.dicom_header));
   return response;

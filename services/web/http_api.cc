@@ -83,9 +83,7 @@ absl::StatusOr<HttpResponse> Answer(const Api& gateway, const Archive& archive,
 }  // namespace
 
 HttpResponse CallGateway(const Api& gateway, const Archive& archive, const HttpRequest& request) {
-  absl::StatusOr<HttpResponse> answer =
-      CatchExceptions([&] { return Answer(gateway, archive, request); });
-  return answer.ok() ? *std::move(answer) : Failure(answer.status());
+  return OrFailure(CatchExceptions([&] { return Answer(gateway, archive, request); }));
 }
 
 HttpResponse Failure(const absl::Status& status) {

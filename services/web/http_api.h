@@ -13,4 +13,8 @@ HttpResponse CallGateway(const Api& gateway, const Archive& archive, const HttpR
 // A failure as {"code", "message"}, under the HTTP status that fits it.
 HttpResponse Failure(const absl::Status& status);
 
+inline HttpResponse OrFailure(absl::StatusOr<HttpResponse> answer) {
+  return answer.ok() ? *std::move(answer) : Failure(answer.status());
+}
+
 }  // namespace sonofold::web

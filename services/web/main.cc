@@ -17,6 +17,7 @@ struct Options {
   HttpsFiles tls;
   std::vector<std::string> hosts;
   Archive archive;
+  OidcOptions provider;
   bool insecure = false;
   int drain_delay_seconds = 0;
 };
@@ -29,6 +30,7 @@ absl::Status Serve(const Options& options) {
       About("--server", CheckAddress(ParseTarget(options.gateway)->address.Text(),
                                      options.insecure || !options.security.authority.empty())));
   RETURN_IF_ERROR(options.archive.Check(options.insecure));
+  RETURN_IF_ERROR(options.provider.Check());
   const bool exposed = !options.insecure && !ParseAddress(options.listen)->IsLoopback();
 
   StartLog(program_invocation_short_name);
@@ -38,7 +40,8 @@ absl::Status Serve(const Options& options) {
   ASSIGN_OR_RETURN(const auto monitor, HttpServer::Start(options.http, Monitor(metrics, ready)));
   ASSIGN_OR_RETURN(const auto site,
                    HttpServer::Start(options.listen,
-                                     Site(gateway, {options.hosts, tls, exposed, options.archive}),
+                                     Site(gateway, {options.hosts, tls, exposed, options.archive,
+                                                    options.provider}),
                                      options.tls));
   ready = true;
   LOG(INFO) << "metrics at http://" << monitor->address() << "/metrics";
@@ -66,6 +69,7 @@ int main(int argc, char** argv) {
   command.Setting("--hosts", &options.hosts,
                   "Without HTTPS, the names to answer to besides loopback");
   options.archive.AddFlags(command);
+  options.provider.AddFlags(command);
   command.Setting("--insecure", &options.insecure,
                   "Allow plain text and strangers beyond loopback");
   command.Setting("--drain-delay-seconds", &options.drain_delay_seconds,

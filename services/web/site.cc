@@ -6,6 +6,7 @@
 #include "common/base/files.h"
 #include "services/web/http_api.h"
 #include "services/web/openapi.h"
+#include "services/web/sign_in.h"
 
 namespace sonofold::web {
 namespace {
@@ -59,6 +60,9 @@ HttpHandler Site(Api gateway, SiteOptions options) {
           guarded](const HttpRequest& request) {
     if (const absl::Status foreign = CheckOrigin(request, options); !foreign.ok()) {
       return Failure(foreign);
+    }
+    if (request.path == "/sign-in") {
+      return OrFailure(CatchExceptions([&] { return SignIn(options.provider, request); }));
     }
     if (!request.path.starts_with("/v1/")) return PageFile(request.path);
     if (const absl::Status open = *guarded ? absl::OkStatus() : CheckGuarded(gateway); !open.ok()) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/client/api.h"
+#include "common/serving/oidc.h"
 #include "services/web/archive.h"
 
 namespace sonofold::web {
@@ -18,6 +19,7 @@ struct SiteOptions {
   // Take no image unless the gateway turns strangers away.
   bool needs_guarded_gateway = false;
   Archive archive;
+  OidcOptions provider;
 };
 
 HttpHandler Site(Api gateway, SiteOptions options = {});

@@ -111,3 +111,36 @@ tests:
       - { series: 'sonofold_fold_agreement_count', values: 0+10x30 }
     promql_expr_test:
       - { expr: ALERTS, eval_time: 30m, exp_samples: [] }
+  - name: One small scanner drifts
+    interval: 1m
+    input_series:
+      - *gateway
+      - { series: 'sonofold_baseline_score', values: 0.3x30 }
+      - { series: 'sonofold_malignancy_score_sum{scanner="busy"}', values: 0+300x30 }
+      - { series: 'sonofold_malignancy_score_count{scanner="busy"}', values: 0+1000x30 }
+      - { series: 'sonofold_malignancy_score_sum{scanner="new"}', values: 0+1x30 }
+      - { series: 'sonofold_malignancy_score_count{scanner="new"}', values: 0+10x30 }
+    promql_expr_test:
+      - { expr: 'count by (alertname) (ALERTS)', eval_time: 30m, exp_samples: [{ labels: '{alertname="SonofoldScoresDrift"}', value: 1 }] }
+  - name: Both are near the baseline
+    interval: 1m
+    input_series:
+      - *gateway
+      - { series: 'sonofold_baseline_score', values: 0.3x30 }
+      - { series: 'sonofold_malignancy_score_sum{scanner="busy"}', values: 0+300x30 }
+      - { series: 'sonofold_malignancy_score_count{scanner="busy"}', values: 0+1000x30 }
+      - { series: 'sonofold_malignancy_score_sum{scanner="new"}', values: 0+4x30 }
+      - { series: 'sonofold_malignancy_score_count{scanner="new"}', values: 0+10x30 }
+    promql_expr_test:
+      - { expr: 'count by (alertname) (ALERTS)', eval_time: 30m, exp_samples: [] }
+  - name: There is no calibration
+    interval: 1m
+    input_series:
+      - *gateway
+      - { series: 'sonofold_baseline_score', values: 0x30 }
+      - { series: 'sonofold_malignancy_score_sum{scanner="busy"}', values: 0+300x30 }
+      - { series: 'sonofold_malignancy_score_count{scanner="busy"}', values: 0+1000x30 }
+      - { series: 'sonofold_malignancy_score_sum{scanner="new"}', values: 0+1x30 }
+      - { series: 'sonofold_malignancy_score_count{scanner="new"}', values: 0+10x30 }
+    promql_expr_test:
+      - { expr: 'count by (alertname) (ALERTS)', eval_time: 30m, exp_samples: [] }

@@ -126,7 +126,15 @@ def test_the_api_server_takes_every_option(kubernetes, tmp_path):
         "image": {"registry": "registry.test", "pullSecrets": ["pull"]},
         "bundle": {"volume": {"persistentVolumeClaim": {"claimName": "bundles"}}, "path": "2030"},
         "calibration": {"volume": {"configMap": {"name": "site"}}},
-        "auth": {"clientCaSecret": "clients"},
+        "auth": {
+            "clientCaSecret": "clients",
+            "oidc": {
+                "issuer": "https://id.test",
+                "audiences": ["page", "api"],
+                "caSecret": "id",
+                "clientSecret": "page",
+            },
+        },
         "gateway": {"service": {"type": "LoadBalancer"}, "autoscaling": {"enabled": True}},
         "folds": {
             "autoscaling": {"enabled": True, "queueMilliseconds": 20},
@@ -152,6 +160,12 @@ def test_the_api_server_takes_every_option(kubernetes, tmp_path):
     assert container["resources"]["limits"]["nvidia.com/gpu"] == "1"
     assert (fold["runtimeClassName"], container["env"]) == ("nvidia", values["folds"]["extraEnv"])
     assert {"--device=cuda", "--bundle=/mnt/bundle/2030"} <= set(container["args"])
+    for part, mounts in {"gateway": {"provider"}, "web": {"provider", "client"}}.items():
+        pod = kubernetes.get(namespace, "deployments")[f"us-sonofold-{part}"]["spec"]["template"][
+            "spec"
+        ]
+        assert "--oidc-audience=page,api" in pod["containers"][0]["args"]
+        assert {one["name"] for one in pod["volumes"]} & {"provider", "client"} == mounts
     assert len(kubernetes.get(namespace, "hpa")) == 11
 
     leaf = kubernetes.get(namespace, "secrets")["us-sonofold-tls"]["data"]

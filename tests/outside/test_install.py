@@ -6,8 +6,10 @@ import shutil
 from pathlib import Path
 
 import pydicom
+from labels import AREA, screen
 from programs import ROOT, need, run
-from scans import dicom
+from pypdfium2 import PdfDocument
+from scans import dicom, region
 
 C_LIBRARY = [
     "ld-linux-x86-64.so.2",
@@ -52,6 +54,12 @@ def test_the_archive_works_by_itself(sonofold, phantom, tmp_path):
         == sonofold.classify(scan)["lesions"]
     )
     assert pydicom.dcmread(tmp_path / "boxed/scan.sr.dcm").PatientName == "Phantöm"
+
+    labelled = dicom(screen(phantom, ["RT BREAST 10:00 4CM FN RAD"]), [region(*AREA)])
+    run(*boxed, "/elsewhere/bin/sonofold", "exam", sonofold.save(labelled).name, "--out=reports")
+    (folder,) = (tmp_path / "reports").glob("[!.]*/")
+    assert json.loads((folder / "exam.json").read_text())["findings"][0]["clock"] == 10
+    assert "Right 10:00" in PdfDocument(folder / "report.pdf")[0].get_textpage().get_text_range()
     shutil.rmtree(tree)
 
 

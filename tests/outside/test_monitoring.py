@@ -13,6 +13,7 @@ from client import api, code_of, connect, png
 from cluster import Network, probe, ready
 from hospital import fetch, free_port
 from programs import DEPLOY_TOOLS, ROOT, Daemon, eventually, need, run
+from scans import dicom, file_bytes
 
 RULES = ROOT / "deploy/prometheus/rules.yml"
 ALERTS = [
@@ -152,3 +153,14 @@ def test_a_codecs_complaint_is_a_json_line_too(server, phantom):
     assert code_of(connect(server.address).Segment, request) == "INVALID_ARGUMENT"
     eventually(lambda: server.calls())
     assert any("libpng" in json.loads(line)["message"] for line in server.log().splitlines())
+
+
+def test_scanners_label_the_drift_metrics_up_to_a_bound(server, phantom):
+    stub = connect(server.address)
+    for model in ['A "1"', *(f"M{number}" for number in range(19))]:
+        image = api.Image(data=file_bytes(dicom(phantom, ManufacturerModelName=model)))
+        stub.Classify(api.ClassifyRequest(image=image))
+    text = fetch(server.wait_for("metrics at "))
+    counts = dict(re.findall(r'sonofold_malignancy_score_count\{scanner="(.*)"\} (\d+)', text))
+    assert (counts["M14"], counts["other"]) == ("1", "4")
+    assert len(counts.keys() - {"other", "unknown"}) == 16

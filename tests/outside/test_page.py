@@ -15,6 +15,7 @@ from labels import AREA
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from programs import BIN, TOOLS, Daemon, eventually, need, run
+from provider import SECRET, Provider
 from scans import dicom, file_bytes
 
 expect.set_options(timeout=30_000)
@@ -312,3 +313,33 @@ def test_curl_works_and_other_sites_do_not(server, sonofold, phantom):
     assert "32 MiB" in post("v1/classify", file=sonofold.save(bytes(33 << 20), "big"))["message"]
     for header in ("Host: other.test", "Origin: http://other.test", "Origin: null"):
         assert post("v1/classify", "-H", header)["code"] == "PERMISSION_DENIED"
+
+
+def test_the_identity_providers_user_signs_and_an_expiry_loses_no_work(browser, sonofold, phantom):
+    secret = sonofold.save(SECRET.encode(), "secret")
+    serve = [BIN / "sonofold", "serve", "--listen=127.0.0.1:0", f"--oidc-secret-file={secret}"]
+    with (
+        Provider() as provider,
+        Daemon(*serve, *provider.flags()) as server,
+        browser.new_context() as context,
+    ):
+        page = context.new_page()
+        page.goto(server.wait_for("page is at "))
+        account = page.get_by_role("button", name="hospital's account")
+        expect(account).to_be_visible()
+        shoot(page, "sign-in")
+        account.click()
+        expect(page.locator("#user")).to_have_text("Signed in as reader-one.")
+        open_files(page, sonofold.save(dicom(phantom, ImageLaterality="L")))
+        pick(page, "Category", "4A")
+
+        # The token is refused from now on, and a colleague takes over.
+        stale = {"authorization": "Bearer " + provider.token(exp=1)}
+        page.route("**/v1/model", lambda route: route.continue_(headers=stale), times=1)
+        provider.user = "reader-two"
+        page.get_by_role("button", name="Sign", exact=True).click()
+        expect(page.locator("#sign-in-reason")).to_contain_text("expired")
+        account.click()
+        expect(settled(page)).to_contain_text("Signed by reader-two")
+        exam = json.loads(download(page, "JSON").read_text())
+        assert (exam["reading"]["reader"], exam["findings"][0]["category"]) == ("reader-two", "4A")

@@ -57,6 +57,12 @@ def test_pictures_and_pathology_are_enough(sonofold, manifest, tmp_path):
     words = ["--manifest", tmp_path / "site.csv", "--server", sonofold.address]
     run(BIN / "sonofold", "calibrate", *words, "--out", tmp_path / "site.json")
     bands = json.loads((tmp_path / "site.json").read_text())["bands"]
+    mean = json.loads((tmp_path / "site.json").read_text())["mean_score"]
+    assert abs(mean - np.mean([float(row["score"]) for row in table])) < 0.05
+    with Daemon(
+        BIN / "sonofold", "serve", "--listen=127.0.0.1:0", f"--calibration={tmp_path}/site.json"
+    ) as server:
+        assert f"sonofold_baseline_score {mean:.6f}"[:-2] in fetch(server.wait_for("metrics at "))
     assert 0 < bands["from_4a"] < bands["from_4b"] < bands["from_4c"] < 1
 
 
@@ -101,6 +107,13 @@ def test_a_batch_gets_one_table_that_replaces_only_its_own(sonofold, phantom):
     ]
     sonofold.run("exam", folder)
     (found,) = [row for row in rows(sonofold.out / "results-2.csv") if row["finding"]]
+    with open(sonofold.out / "results.csv", "r+") as table:
+        edited = table.read().replace("NO_LESION_FOUND", "NO_LESION_FOUND: recall")
+        table.seek(0)
+        table.write(edited)
+    sonofold.run("classify", folder)
+    assert (sonofold.out / "results.csv").read_text() == edited
+    assert len(rows(sonofold.out / "results-3.csv")) == 2
     assert found["patient_id"] == "'=1+1" and float(found["longest_mm"]) > 10
 
 

@@ -2,9 +2,16 @@
 
 #include <cmath>
 #include <numeric>
+#include <opencv2/imgproc.hpp>
 
 #include "absl/time/clock.h"
+#include "common/base/files.h"
 #include "common/base/parallel.h"
+#include "common/bundle/bundle.h"
+#include "common/imaging/network_input.h"
+#include "common/imaging/phantom.h"
+#include "common/lesion/inference/crop.h"
+#include "common/lesion/inference/inference.h"
 #include "common/nn/graph/batcher.h"
 #include "common/nn/graph/mobilenet.h"
 #include "common/nn/graph/passes.h"
@@ -227,6 +234,45 @@ TEST(Engines, TheGradientIsHowTheMeanLogitMoves) {
     std::vector<uint8_t> moved = input;
     moved[i] += 32;  // By 1, in real values.
     EXPECT_NEAR(gradient.at(i), mean(moved) - mean(input), 1e-5) << i;
+  }
+}
+
+// Deep random ReLUs make a gradient chaotic, so only the first layer keeps its own.
+TEST(Engines, TheInt8GradientIsLibTorchs) {
+  for (int seed = 0; seed < 40; ++seed) {
+    Random random(seed);
+    Graph graph = RandomGraph(random);
+    for (Layer& layer : graph.layers) {
+      if (auto* conv = std::get_if<Conv>(&layer.op)) conv->relu &= layer.input == 0;
+    }
+    Weights weights = LivelyWeights(graph, random);
+    const std::vector<uint8_t> input = RandomInput(graph, random);
+    Calibrate(graph, input, weights);
+    EXPECT_LT(RelativeError(MakeDifferentiableInt8Network(graph, weights)->Gradient(input),
+                            MakeTorchNetwork(graph, weights)->Gradient(input)),
+              std::get<Conv>(graph.layers[0].op).relu ? 0.25 : 0.1)
+        << "seed " << seed;
+  }
+}
+
+TEST(Engines, TheShippedClassifiersSaliencyIsLikeLibTorchs) {
+  const Bundle bundle = Bundle::Open(ShippedPath("models/default")).value();
+  Networks int8;
+  Networks reference;
+  for (int i = 0; i < bundle.classifier().members().networks_size(); ++i) {
+    int8.push_back(
+        bundle.Load(bundle.classifier().members(), i, MakeDifferentiableInt8Network).value());
+    reference.push_back(bundle.Load(bundle.classifier().members(), i, MakeTorchNetwork).value());
+  }
+  for (uint32_t seed = 1; seed <= 4; ++seed) {
+    const Phantom phantom = DrawPhantom({seed, {512, 400}, seed % 2 == 0});
+    const cv::Mat crop = MakeCrop(phantom.image, {{{}, phantom.image.size()}},
+                                  FindRegions(phantom.mask).at(0), bundle.crop_style());
+    cv::Mat correlation;
+    cv::matchTemplate(Saliency(int8, BytesOf(crop), crop.cols, InTurn),
+                      Saliency(reference, BytesOf(crop), crop.cols, InTurn), correlation,
+                      cv::TM_CCOEFF_NORMED);
+    EXPECT_GT(correlation.at<float>(0), 0.95) << "seed " << seed;
   }
 }
 

@@ -19,7 +19,7 @@ namespace {
 
 constexpr int kWarmUpCalls = 10;
 
-struct Options {
+struct BenchOptions {
   std::vector<std::filesystem::path> inputs;
   std::string method = "segment";
   int calls = 200;
@@ -33,7 +33,7 @@ struct Sample {
   v1::Provenance provenance;
 };
 
-absl::StatusOr<std::vector<v1::Image>> LoadImages(const Options& options) {
+absl::StatusOr<std::vector<v1::Image>> LoadImages(const BenchOptions& options) {
   std::vector<v1::Image> images;
   if (options.inputs.empty()) images.emplace_back().set_data(EncodePng(DrawPhantom().image));
   for (const Input& input : ListInputs(options.inputs).images) {
@@ -87,7 +87,7 @@ std::string LatencyTable(const std::vector<Sample>& samples, bool by_stage) {
 // Calls at a steady rate, whether or not the earlier ones have been answered.
 template <typename Request, typename Response>
 absl::Status Flood(const Endpoint<Request, Response>& endpoint,
-                   const std::vector<v1::Image>& images, const Options& options) {
+                   const std::vector<v1::Image>& images, const BenchOptions& options) {
   std::vector<Future<Response>> calls;
   std::vector<double> milliseconds(options.calls);
   const absl::Time start = absl::Now();
@@ -122,7 +122,7 @@ absl::Status Flood(const Endpoint<Request, Response>& endpoint,
 }
 
 template <typename Request>
-absl::Status Bench(const Options& options) {
+absl::Status Bench(const BenchOptions& options) {
   ASSIGN_OR_RETURN(const std::vector<v1::Image> images, LoadImages(options));
   ASSIGN_OR_RETURN(const Client client, Client::Open(options.client, Transport::kLoopbackGrpc));
   RETURN_IF_ERROR(TimeCalls<Request>(client, images, kWarmUpCalls, options.concurrency).status());
@@ -158,7 +158,7 @@ absl::Status Bench(const Options& options) {
 
 void AddBench(CommandLine& program) {
   CommandLine command = program.Subcommand("bench", "Measure latency and throughput over gRPC");
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<BenchOptions>();
   command.Flag("FILE_OR_FOLDER", &options->inputs, "Images to send in turn [a phantom]");
   command.Flag("--method", &options->method, "Which call to time");
   command.Choices("--method", {"segment", "classify"});

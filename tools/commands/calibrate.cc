@@ -12,7 +12,7 @@
 namespace sonofold {
 namespace {
 
-struct Options {
+struct CalibrateOptions {
   TrialOptions trial;
   std::filesystem::path out;
   std::string name;
@@ -28,7 +28,7 @@ void PrintPoint(std::string_view name, const model::v1::SitePoint& point) {
                figure(point.specificity(), point.specificity_interval()));
 }
 
-absl::Status Run(const Options& options) {
+absl::Status Run(const CalibrateOptions& options) {
   if (std::filesystem::exists(options.out)) {
     return absl::AlreadyExistsError(options.out.string() + " already exists; choose a new file");
   }
@@ -37,7 +37,9 @@ absl::Status Run(const Options& options) {
   ASSIGN_OR_RETURN(const Findings findings, trial.Run("automatic"));
   ByPatient<Scored> patients;
   int unscored_cancers = 0;
+  std::vector<double> scores;
   for (const auto& [entry, result] : std::views::zip(trial.cases, findings.results)) {
+    scores.append_range(result.scores);
     const bool malignant = result.label == Label::kMalignant;
     if (result.label != Label::kNormal && result.score > 0) {
       patients[entry.patient].push_back({result.score, malignant});
@@ -50,6 +52,7 @@ absl::Status Run(const Options& options) {
   calibration.set_bundle_digest(trial.bundle.digest());
   calibration.set_scoring_digest(trial.bundle.ScoringDigest());
   calibration.set_unscored_malignant_images(unscored_cancers);
+  calibration.set_mean_score(cv::mean(scores)[0]);
   RETURN_IF_ERROR(WriteSiteCalibration(options.out, calibration));
   PrintPoint("High sensitivity", calibration.high_sensitivity());
   PrintPoint("High specificity", calibration.high_specificity());
@@ -68,7 +71,7 @@ absl::Status Run(const Options& options) {
 void AddCalibrate(CommandLine& program) {
   CommandLine command = program.Subcommand(
       "calibrate", "Set the thresholds and bands on a site's own labelled images");
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<CalibrateOptions>();
   options->trial.AddFlags(command);
   command.Required("--out", &options->out, "The calibration's file, which must be new");
   command.Flag("--name", &options->name, "What replies call it [the file's stem]");

@@ -15,7 +15,7 @@ namespace {
 
 constexpr size_t kMinPatients = 50;
 
-struct Options {
+struct DescriptorsOptions {
   TrialOptions trial;
   std::filesystem::path out;
 };
@@ -59,7 +59,7 @@ void TryDescriptor(const char* name, const std::vector<Case>& cases,
   if (better) *manifest.add_descriptors() = std::move(model);
 }
 
-absl::Status Run(const Options& options) {
+absl::Status Run(const DescriptorsOptions& options) {
   RETURN_IF_ERROR(CheckBundleDestination(options.out));
   ASSIGN_OR_RETURN(const Trial trial, Trial::Open(options.trial));
   RETURN_IF_ERROR(CheckHasMasks(trial.cases, "fitting descriptors"));
@@ -84,7 +84,7 @@ absl::Status Run(const Options& options) {
 void AddDescriptors(CommandLine& program) {
   CommandLine command =
       program.Subcommand("descriptors", "Fit BI-RADS descriptors, and copy a bundle with them");
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<DescriptorsOptions>();
   options->trial.AddFlags(command);
   command.Required("--out", &options->out, "The copy's folder, which must be new");
   command.Examples(

@@ -18,7 +18,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-struct Options {
+struct InspectOptions {
   std::filesystem::path file;
   std::filesystem::path png;
 };
@@ -46,7 +46,7 @@ Json Describe(const std::optional<Spacing>& spacing) {
   return spacing ? Json{{"x_mm", spacing->x}, {"y_mm", spacing->y}} : Json();
 }
 
-absl::Status Inspect(const Options& options) {
+absl::Status Inspect(const InspectOptions& options) {
   ASSIGN_OR_RETURN(const Scan scan, ReadFirstFrame(options.file));
   Json report = {{"rows", scan.image.rows},
                  {"columns", scan.image.cols},
@@ -83,7 +83,7 @@ absl::Status Inspect(const Options& options) {
 void AddInspect(CommandLine& program) {
   CommandLine command =
       program.Subcommand("inspect", "Show how a file is read: size, scan areas and spacing");
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<InspectOptions>();
   command.Required("FILE", &options->file, "DICOM, a picture or a video");
   command.Flag("--png", &options->png, "Write the first frame here, in 8-bit grey");
   command.Examples("  sonofold inspect scan.dcm --png scan.png");

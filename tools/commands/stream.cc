@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Options {
+struct StreamOptions {
   std::vector<fs::path> inputs;
   int fps = 30;
   bool lossless = false;
@@ -73,7 +73,7 @@ class Frames {
   std::optional<ClipReader> reader_;
 };
 
-absl::Status Run(const Options& options) {
+absl::Status Run(const StreamOptions& options) {
   const Inputs inputs = ListInputs(options.inputs);
   for (const std::string& line : inputs.skipped) std::println(stderr, "{}", Printable(line));
   Frames frames(inputs.images);
@@ -121,7 +121,7 @@ absl::Status Run(const Options& options) {
 void AddStream(CommandLine& program) {
   CommandLine command = program.Subcommand(
       "stream", "Replay a cine or a folder as live video; prints a line of JSON an answer");
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<StreamOptions>();
   command.Required("FILE_OR_FOLDER", &options->inputs, "Clips, or single frames in order of name");
   command.Flag("--fps", &options->fps, "Frames to send a second");
   command.Range("--fps", 1, 1000);

@@ -23,7 +23,7 @@ owners() {
   local -a packages=("$environment"/conda-meta/*.json)
   find "$tree/lib" -type f -printf 'lib/%f"\n' |
     grep --files-with-matches --fixed-strings --file=- "${packages[@]}"
-  printf '%s\n' "$environment"/conda-meta/{cli11,cpp-httplib,nlohmann_json,font-ttf-{dejavu,noto,noto-cjk}}-[0-9]*.json
+  printf '%s\n' "$environment"/conda-meta/{cli11,cpp-httplib,jwt-cpp,nlohmann_json,font-ttf-{dejavu,noto,noto-cjk}}-[0-9]*.json
 }
 field() { sed -n "s/^ \{2,4\}\"$1\": \"\(.*\)\",\{0,1\}\$/\1/p" "$2"; }
 

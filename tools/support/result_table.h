@@ -11,7 +11,7 @@ namespace sonofold {
 // One CSV file for all of a run's results. Each row's first cell names its input.
 class ResultTable {
  public:
-  // The file is results.csv, or one beside it if that is of other inputs or has other columns. An
+  // The file is results.csv, or one beside it if that is of other inputs or has been edited. An
   // earlier table of the same inputs is removed.
   static absl::StatusOr<ResultTable> Claim(const std::filesystem::path& folder,
                                            const std::vector<std::string>& header,
@@ -23,6 +23,8 @@ class ResultTable {
   absl::Status Write() const;
 
  private:
+  std::string Seal(const std::string& text) const;
+
   std::filesystem::path path_;
   std::vector<std::string> header_;
   std::vector<std::string> inputs_;

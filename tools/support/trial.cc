@@ -202,6 +202,7 @@ absl::StatusOr<CaseResult> Judge(const v1::ClassifyResponse& reply, Label label,
     if (!cv::hasNonZero(region.pixels & truth(region.box))) ++result.false_lesions;
   }
   const auto count = [&](const auto& scored) {
+    if (scored.has_malignancy_score()) result.scores.push_back(scored.malignancy_score());
     result.score = std::max(result.score, scored.malignancy_score());
     result.called_malignant |= scored.verdict() == v1::VERDICT_POSSIBLY_MALIGNANT;
   };

@@ -1,6 +1,7 @@
 #include "common/nn/graph/passes.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <map>
@@ -109,6 +110,21 @@ float RoundFilter(std::span<const float> filter, std::span<int8_t> rounded) {
   return 1 / steps_per_unit;
 }
 
+// A sum of floats must keep its order, and so cannot be vectorised, but several can go side by
+// side.
+constexpr int kSumsAtOnce = 8;
+
+// `rows` has kSumsAtOnce of them.
+void SubtractRows(std::span<const float> rows, std::span<float> totals) {
+  const size_t length = rows.size() / kSumsAtOnce;
+  std::array<float, kSumsAtOnce> running{};
+  std::ranges::copy(totals, running.begin());
+  for (size_t i = 0; i < length; ++i) {
+    for (int row = 0; row < kSumsAtOnce; ++row) running[row] -= rows[row * length + i];
+  }
+  std::copy_n(running.begin(), totals.size(), totals.begin());
+}
+
 QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
                            const std::vector<Encoding>& encodings, const Encoding& output) {
   const Conv& conv = std::get<Conv>(layer.op);
@@ -122,21 +138,30 @@ QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
                        .residual_scale = residual.step / output.step};
   const size_t taps = kernel.size() / conv.channels;
   const std::vector<float> means = ForEachTap(input.means, size_t{1} * conv.kernel * conv.kernel);
+  // What the rounding of each weight adds to the mean output, for a few channels at a time.
+  std::vector<float> errors(means.empty() ? 0 : kSumsAtOnce * taps);
   for (int channel = 0; channel < conv.channels; ++channel) {
+    const std::span filter = std::span(kernel).subspan(channel * taps, taps);
     const std::span rounded = std::span(result.kernel).subspan(channel * taps, taps);
-    const float scale = RoundFilter(std::span(kernel).subspan(channel * taps, taps), rounded) *
-                        input.step / output.step;
-    float offset =
-        bias[channel] / output.step + output.zero - result.residual_scale * residual.zero;
-    for (size_t i = 0; !means.empty() && i < taps; ++i) {
-      const float error = static_cast<float>(rounded[i]) * scale / input.step -
-                          kernel[channel * taps + i] / output.step;
-      offset -= error * means[(conv.depthwise ? channel * taps : 0) + i];
-    }
+    const float scale = RoundFilter(filter, rounded) * input.step / output.step;
     const int sum = std::accumulate(rounded.begin(), rounded.end(), 0);
     result.start.push_back(-result.padding * sum);
     result.scale.push_back(scale);
-    result.bias.push_back(offset);
+    result.bias.push_back(bias[channel] / output.step + output.zero -
+                          result.residual_scale * residual.zero);
+    if (means.empty()) continue;
+
+    const int row = channel % kSumsAtOnce;
+    const float* const mean = &means[conv.depthwise ? channel * taps : 0];
+    float* const error = &errors[row * taps];
+    const float input_step = input.step;
+    const float output_step = output.step;
+    for (size_t i = 0; i < taps; ++i) {
+      error[i] =
+          (static_cast<float>(rounded[i]) * scale / input_step - filter[i] / output_step) * mean[i];
+    }
+    if (row + 1 == kSumsAtOnce || channel + 1 == conv.channels)
+      SubtractRows(errors, std::span(result.bias).last(row + 1));
   }
   return result;
 }

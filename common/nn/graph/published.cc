@@ -17,7 +17,7 @@ int Scaled(int channels, double width) {
 }
 
 // `unit` is each 3x3 convolution, but for its channels.
-Graph Unet(Graph graph, Conv unit, double dropout, double width) {
+Graph PublishedUnet(Graph graph, Conv unit, double dropout, double width) {
   auto x = static_cast<Value>(graph.layers.size());
   const auto convolve_twice = [&](const std::string& name, int level) {
     unit.channels = Scaled(64 << level, width);
@@ -64,12 +64,13 @@ constexpr std::array<Inception, 9> kInceptions = {{{"3a", 64, 96, 128, 16, 32, 3
 }  // namespace
 
 Graph MultiUnet(int side, double width) {
-  return Unet({.input = {1, side, side}}, {.kernel = 3, .relu = true, .leak = 0.1}, 0.6, width);
+  return PublishedUnet({.input = {1, side, side}}, {.kernel = 3, .relu = true, .leak = 0.1}, 0.6,
+                       width);
 }
 
 Graph OriginalUnet(int side, double width) {
-  return Unet({{1, side, side}, {{"border", 0, MirrorPad{kOriginalUnetBorder}}}},
-              {.kernel = 3, .relu = true, .unpadded = true}, 0.5, width);
+  return PublishedUnet({{1, side, side}, {{"border", 0, MirrorPad{kOriginalUnetBorder}}}},
+                       {.kernel = 3, .relu = true, .unpadded = true}, 0.5, width);
 }
 
 Graph GoogLeNet(int side, double width) {

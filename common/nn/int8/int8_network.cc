@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "absl/functional/function_ref.h"
 #include "common/nn/graph/passes.h"
 #include "common/nn/int8/convolution.h"
+#include "common/nn/int8/gradient.h"
 #include "common/nn/int8/memory_plan.h"
 
 namespace sonofold::nn {
@@ -97,7 +99,22 @@ void Double(const Plane& input, const Plane& output, uint8_t* buffer) {
   }
 }
 
-class Int8Network final : public Network {
+std::vector<uint8_t> ChannelsLast(const Plane& plane, const uint8_t* buffer) {
+  const auto [channels, height, width] = plane.shape;
+  std::vector<uint8_t> bytes(plane.shape.size());
+  for (int channel = 0; channel < channels; channel += plane.pixel_bytes) {
+    for (int y = 0; y < height; ++y) {
+      const uint8_t* row = buffer + plane.At(channel, y, 0);
+      for (int x = 0; x < width; ++x) {
+        std::copy_n(row + x * plane.pixel_bytes, std::min(plane.pixel_bytes, channels - channel),
+                    &bytes[(y * width + x) * channels + channel]);
+      }
+    }
+  }
+  return bytes;
+}
+
+class Int8Network : public Network {
  public:
   Int8Network(InstructionSet instructions, const Graph& graph,
               const std::vector<QuantizedConv>& numbers)
@@ -113,6 +130,14 @@ class Int8Network final : public Network {
   }
 
   std::vector<float> Run(std::span<const uint8_t> input) const override {
+    return Trace(input, [](size_t, const Plane&, const uint8_t*) {});
+  }
+
+ protected:
+  // `watch` sees each layer's output, before a later one can take its room.
+  std::vector<float> Trace(
+      std::span<const uint8_t> input,
+      absl::FunctionRef<void(size_t layer, const Plane&, const uint8_t* buffer)> watch) const {
     // One for all the networks that a thread runs, so that it stays in that core's cache.
     thread_local hwy::AlignedVector<uint8_t> memory;
     memory.resize(std::max(std::ssize(memory), plan_.bytes));
@@ -132,6 +157,8 @@ class Int8Network final : public Network {
                         },
                         [&](const Doubling& d) { Double(d.input, d.output, buffer); }},
                  step);
+      const size_t layer = &step - steps_.data();
+      watch(layer, plan_.planes[layer + 1], buffer);
     }
     logits.resize(logits.size() - kMaxTile);
     return logits;
@@ -143,7 +170,40 @@ class Int8Network final : public Network {
   std::vector<Step> steps_;
 };
 
+class DifferentiableNetwork final : public Int8Network {
+ public:
+  DifferentiableNetwork(InstructionSet instructions, Graph graph,
+                        std::vector<QuantizedConv> numbers)
+      : Int8Network(instructions, graph, numbers),
+        graph_(std::move(graph)),
+        numbers_(std::move(numbers)) {}
+
+  std::vector<float> Gradient(std::span<const uint8_t> input) const override {
+    ReluOutputs outputs(graph_.layers.size());
+    Trace(input, [&](size_t layer, const Plane& plane, const uint8_t* buffer) {
+      const auto* conv = std::get_if<Conv>(&graph_.layers[layer].op);
+      if (conv != nullptr && conv->relu) outputs[layer] = ChannelsLast(plane, buffer);
+    });
+    return Backpropagate(graph_, numbers_, outputs);
+  }
+
+ private:
+  Graph graph_;
+  std::vector<QuantizedConv> numbers_;
+};
+
+template <typename Kind>
+std::unique_ptr<Network> Make(InstructionSet instructions, Graph graph, Weights weights) {
+  FoldBatchNorms(graph, weights);
+  EqualizeChannels(graph, weights);
+  return std::make_unique<Kind>(instructions, graph, Quantize(graph, weights));
+}
+
 }  // namespace
+
+std::unique_ptr<Network> MakeDifferentiableInt8Network(const Graph& graph, const Weights& weights) {
+  return Make<DifferentiableNetwork>(InstructionSets().front(), graph, weights);
+}
 
 std::unique_ptr<Network> MakeInt8Network(const Graph& graph, const Weights& weights) {
   static const InstructionSet kFastest = InstructionSets().front();
@@ -152,9 +212,7 @@ std::unique_ptr<Network> MakeInt8Network(const Graph& graph, const Weights& weig
 
 std::unique_ptr<Network> MakeInt8NetworkOn(InstructionSet instructions, Graph graph,
                                            Weights weights) {
-  FoldBatchNorms(graph, weights);
-  EqualizeChannels(graph, weights);
-  return std::make_unique<Int8Network>(instructions, graph, Quantize(graph, weights));
+  return Make<Int8Network>(instructions, std::move(graph), std::move(weights));
 }
 
 }  // namespace sonofold::nn

@@ -11,7 +11,10 @@ namespace sonofold::nn {
 // sum and ReLU, and its weights packed once. The graph must be quantizable.
 std::unique_ptr<Network> MakeInt8Network(const Graph& graph, const Weights& weights);
 
-// The same on a chosen instruction set, in place of the fastest.
+// The same with a Gradient, for which it keeps a second copy of its weights.
+std::unique_ptr<Network> MakeDifferentiableInt8Network(const Graph& graph, const Weights& weights);
+
+// The first on a chosen instruction set, in place of the fastest.
 std::unique_ptr<Network> MakeInt8NetworkOn(InstructionSet instructions, Graph graph,
                                            Weights weights);
 

@@ -1,6 +1,7 @@
 #include "common/nn/torch/torch_network.h"
 
 #include <ATen/ops/cat.h>
+#include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/InferenceMode.h>
 
 #include "common/nn/torch/fit.h"
@@ -79,4 +80,9 @@ sonofold::nn::Engine SonofoldTorchEngine(bool gpu) {
   namespace nn = sonofold::nn;
   if (!gpu) return &nn::MakeTorchNetwork;
   return nn::CheckDevice("cuda").ok() ? &nn::MakeCudaNetwork : nullptr;
+}
+
+int64_t SonofoldGpuMemory() {
+  c10::DeviceAllocator* allocator = c10::getDeviceAllocator(c10::DeviceType::CUDA);
+  return allocator->initialized() ? allocator->getDeviceStats(0).reserved_bytes[0].current : 0;
 }

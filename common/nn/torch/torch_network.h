@@ -20,3 +20,6 @@ void Calibrate(const Graph& graph, std::span<const uint8_t> inputs, Weights& wei
 // MakeTorchNetwork, for programs that load LibTorch only when they are asked to. With `gpu`,
 // MakeHalfNetwork on CUDA, or null if there is no GPU.
 extern "C" sonofold::nn::Engine SonofoldTorchEngine(bool gpu);
+
+// For GpuMemory, likewise.
+extern "C" int64_t SonofoldGpuMemory();

@@ -59,16 +59,23 @@ groups:
         annotations: { summary: A replica has the wrong fold or bundle., runbook: "docs/runbook.md#sonofoldmiswired" }
       - alert: SonofoldNotAssessed
         expr: |
-          sum by (namespace, job) (increase(sonofold_images_total{outcome="OUTCOME_NOT_ASSESSED"}[6h]))
-            / (sum by (namespace, job) (increase(sonofold_images_total[6h])) > 50) > 0.3
+          sum by (namespace, job, scanner) (increase(sonofold_images_total{outcome="OUTCOME_NOT_ASSESSED"}[6h]))
+            / (sum by (namespace, job, scanner) (increase(sonofold_images_total[6h])) > 50) > 0.3
         labels: { severity: warning }
         annotations: { summary: Over 30% of images are not assessed., runbook: "docs/runbook.md#sonofoldnotassessed" }
       - alert: SonofoldFoldsDisagree
         expr: |
-          sum by (namespace, job) (increase(sonofold_fold_agreement_sum[6h]))
-            / (sum by (namespace, job) (increase(sonofold_fold_agreement_count[6h])) > 50) < 0.75
+          sum by (namespace, job, scanner) (increase(sonofold_fold_agreement_sum[6h]))
+            / (sum by (namespace, job, scanner) (increase(sonofold_fold_agreement_count[6h])) > 50) < 0.75
         labels: { severity: warning }
         annotations: { summary: The folds agree on under 75% of a lesion., runbook: "docs/runbook.md#sonofoldfoldsdisagree" }
+      - alert: SonofoldScoresDrift
+        expr: |
+          abs(sum by (namespace, job, scanner) (increase(sonofold_malignancy_score_sum[1d]))
+            / (sum by (namespace, job, scanner) (increase(sonofold_malignancy_score_count[1d])) > 100)
+            - on (namespace, job) group_left max by (namespace, job) (sonofold_baseline_score > 0)) > 0.15
+        labels: { severity: warning }
+        annotations: { summary: A scanner's scores have left those of the site's calibration., runbook: "docs/runbook.md#sonofoldscoresdrift" }
       - alert: SonofoldBridgeStuck
         expr: sonofold_pacs_backlog_age_seconds > 900 or sonofold_pacs_failed_images > 0
         for: 5m

@@ -15,6 +15,14 @@ tls: { secret: { secretName: {{ include "sonofold.tlsSecret" $ }} } }
 {{- if and $.Values.bundle.volume (not (has $part.kind (list "web" "pacs"))) }}
 bundle: {{ toJson $.Values.bundle.volume }}
 {{- end }}
+{{- if has $part.kind (list "gateway" "web") }}
+{{- with $.Values.auth.oidc.caSecret }}
+provider: { secret: { secretName: {{ . }} } }
+{{- end }}
+{{- with and (or $.Values.onePod (eq $part.kind "web")) $.Values.auth.oidc.clientSecret }}
+client: { secret: { secretName: {{ . }} } }
+{{- end }}
+{{- end }}
 {{- if eq $part.kind "gateway" }}
 tokens: { secret: { secretName: {{ include "sonofold.tokenSecret" $ }} } }
 {{- with $.Values.auth.clientCaSecret }}
@@ -67,6 +75,20 @@ calibration: {{ toJson . }}
 {{- end }}
 {{- if ne $part.kind "gateway" }}
 - --tls-ca=/mnt/tls/ca.crt
+{{- end }}
+{{- end }}
+
+{{- with $.Values.auth.oidc }}
+{{- if and .issuer (has $part.kind (list "gateway" "web")) }}
+- {{ printf "--oidc-issuer=%s" .issuer | quote }}
+- {{ printf "--oidc-audience=%s" (join "," .audiences | required "set auth.oidc.audiences") | quote }}
+- {{ printf "--oidc-name-claim=%s" .nameClaim | quote }}
+{{- if .caSecret }}
+- --oidc-ca=/mnt/provider/ca.crt
+{{- end }}
+{{- if and .clientSecret (eq $part.kind "web") }}
+- --oidc-secret-file=/mnt/client/secret
+{{- end }}
 {{- end }}
 {{- end }}
 

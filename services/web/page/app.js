@@ -176,6 +176,11 @@ function openStudy(uid) {
   });
 }
 
+async function showUser() {
+  user = (await checkAccess()).caller;
+  $("user").textContent = user && `Signed in as ${user}.`;
+}
+
 // `task` gets the examination that is on show now.
 const onExam = (task) => (event) => {
   const { exam } = desk;
@@ -203,6 +208,7 @@ document.onkeydown = (event) => {
   $(event.shiftKey ? "redo" : "undo").click();
 };
 $("sign").onclick = onExam(async (exam) => {
+  await showUser(); // It may be another by now.
   const reader = user || prompt("Your name, as the report is to show it:");
   if (reader === null) return;
   await fetchKeyPictures(exam);
@@ -214,7 +220,6 @@ window.onbeforeunload = (event) => {
   if (typing || exams.some((exam) => exam.unsaved)) event.preventDefault();
 };
 desk.work(async () => {
-  user = (await checkAccess()).caller;
-  $("user").textContent = user && `Signed in as ${user}.`;
+  await showUser();
   await startWorklist(openStudy);
 });

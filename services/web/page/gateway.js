@@ -1,5 +1,7 @@
 // Calls to the server, which fail with words for the person at the page.
 
+import { signIn } from "./sign-in.js";
+
 const PLAIN_WORDS = {
   401: "Sign in to go on",
   413: "The file is too large",
@@ -9,24 +11,6 @@ const PLAIN_WORDS = {
 };
 
 let token = "";
-let signingIn = null;
-
-function signIn(reason) {
-  const dialog = document.getElementById("sign-in");
-  signingIn ??= new Promise((resolve) => {
-    document.getElementById("sign-in-reason").textContent = reason;
-    dialog.returnValue = "";
-    dialog.onclose = () => {
-      const field = document.getElementById("token");
-      token = field.value.replace(/[^!-~]/g, "");
-      field.value = "";
-      signingIn = null;
-      resolve(dialog.returnValue === "ok");
-    };
-    dialog.showModal();
-  });
-  return signingIn;
-}
 
 export async function send(path, options = {}) {
   const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
@@ -35,8 +19,9 @@ export async function send(path, options = {}) {
   });
   if (response.ok) return response;
   const body = await response.json().catch(() => ({ message: `status ${response.status}` }));
-  if (response.status === 401 && (await signIn(token ? `Refused: ${body.message}.` : ""))) {
-    return send(path, options);
+  if (response.status === 401) {
+    token = await signIn(token ? `Refused: ${body.message}.` : "");
+    if (token) return send(path, options);
   }
   const error = new Error(`${PLAIN_WORDS[response.status] ?? "That did not work"}: ${body.message}.`);
   throw Object.assign(error, { status: response.status });

@@ -26,7 +26,7 @@ namespace fs = std::filesystem;
 
 constexpr int kMaxFilesAtOnce = 8;
 
-struct Options {
+struct AnalyzeOptions {
   std::vector<fs::path> inputs;
   fs::path out;
   RequestFlags request;
@@ -79,7 +79,7 @@ std::vector<fs::path> FilesRead(const RequestFlags& flags, const std::vector<Inp
 }
 
 template <typename Request>
-absl::Status Analyze(const Options& options) {
+absl::Status Analyze(const AnalyzeOptions& options) {
   KeepNewFilesPrivate();
   const Inputs listed = ListInputs(options.inputs, options.out);
   const std::vector<Input>& inputs = listed.images;
@@ -134,8 +134,8 @@ absl::Status Analyze(const Options& options) {
 }
 
 template <typename Request>
-std::shared_ptr<Options> AddSharedFlags(CommandLine& command) {
-  const auto options = std::make_shared<Options>();
+std::shared_ptr<AnalyzeOptions> AddSharedFlags(CommandLine& command) {
+  const auto options = std::make_shared<AnalyzeOptions>();
   command.Required("FILE_OR_FOLDER", &options->inputs,
                    "DICOM, pictures or videos; folders and zips are searched");
   command.Required("--out", &options->out, "For STEM.json, STEM.mask.png and STEM.overlay.png");

@@ -20,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Options {
+struct DatasetOptions {
   fs::path busbra, uclm, breast, folders, pack, out;
   JoinOptions join;
   std::string split;
@@ -41,7 +41,7 @@ absl::Status MergeMasks(const std::vector<fs::path>& masks, const fs::path& merg
   return WriteFile(merged, EncodePng(all));
 }
 
-absl::StatusOr<std::vector<Listed>> ListAll(const Options& options) {
+absl::StatusOr<std::vector<Listed>> ListAll(const DatasetOptions& options) {
   std::vector<Listing> listings;
   if (!options.busbra.empty()) listings.push_back(ListBusBra(options.busbra));
   if (!options.uclm.empty()) listings.push_back(ListBusUclm(options.uclm));
@@ -91,7 +91,7 @@ absl::StatusOr<Case> CaseOf(const Listed& entry, const fs::path& merged) {
   return made;
 }
 
-absl::Status Make(const Options& options) {
+absl::Status Make(const DatasetOptions& options) {
   ASSIGN_OR_RETURN(const std::vector<Listed> listed, ListAll(options));
   std::vector<Case> cases;
   for (const Listed& entry : listed) {
@@ -107,7 +107,7 @@ absl::Status Make(const Options& options) {
   return absl::OkStatus();
 }
 
-absl::Status Run(const Options& options) {
+absl::Status Run(const DatasetOptions& options) {
   KeepNewFilesPrivate();
   const std::array outputs = {options.out, options.Beside(".masks"), options.Beside(".images")};
   for (const fs::path& path : outputs) {
@@ -126,7 +126,7 @@ absl::Status Run(const Options& options) {
 void AddDataset(CommandLine& program) {
   CommandLine command = program.Subcommand(
       "dataset", "Make a manifest from images and a spreadsheet, or from public data sets");
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<DatasetOptions>();
   command.Flag("--images", &options->join.images, "A folder of pictures, or a DICOM export");
   command.Flag("--sheet", &options->join.sheet,
                "Their pathology as CSV: by file, or by accession or patient and side");

@@ -10,7 +10,7 @@
 namespace sonofold {
 namespace {
 
-struct Options {
+struct EvaluateOptions {
   TrialOptions trial;
   std::filesystem::path out;
   std::vector<std::string> studies = {"level-set", "vote", "clicks"};
@@ -32,7 +32,7 @@ absl::StatusOr<Baseline> TryBundle(TrialOptions options, const Trial& ours,
   return Baseline{trial.client.model().name(), findings.results};
 }
 
-absl::Status AddStudies(const Options& options, const Trial& trial, Evidence& evidence) {
+absl::Status AddStudies(const EvaluateOptions& options, const Trial& trial, Evidence& evidence) {
   for (const std::filesystem::path& bundle : options.baselines) {
     ASSIGN_OR_RETURN(evidence.baselines.emplace_back(),
                      About("--baselines", TryBundle(options.trial, trial, bundle)));
@@ -51,7 +51,7 @@ absl::Status AddStudies(const Options& options, const Trial& trial, Evidence& ev
   return absl::OkStatus();
 }
 
-absl::Status Run(const Options& options) {
+absl::Status Run(const EvaluateOptions& options) {
   KeepNewFilesPrivate();
   std::error_code missing;
   if (std::filesystem::equivalent(options.out / "per-image.csv", options.trial.manifest, missing)) {
@@ -82,7 +82,7 @@ absl::Status Run(const Options& options) {
 void AddEvaluate(CommandLine& program) {
   CommandLine command =
       program.Subcommand("evaluate", "Measure Dice and AUC on labelled images, through the API");
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<EvaluateOptions>();
   options->trial.AddFlags(command);
   command.Flag("--route", &options->trial.route, "How lesions are outlined and scored");
   command.Choices("--route", {"automatic", "vote", "click", "level-set", "two-views"});

@@ -25,7 +25,7 @@ Row MakeRow(const std::vector<Case>& cases, std::string name, const Subset& subs
   return row;
 }
 
-Statistic Summarized(std::vector<CaseResult> results, Measure measure) {
+Statistic Summarized(std::vector<CaseResult> results, SummaryField measure) {
   return [results = std::move(results), measure](const Subset& subset) {
     std::vector<CaseResult> chosen;
     chosen.reserve(subset.size());

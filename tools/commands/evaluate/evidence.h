@@ -32,7 +32,7 @@ struct Evidence {
 // Indices of cases. In a resampling they repeat.
 using Subset = std::vector<int>;
 using Statistic = std::function<std::optional<double>(const Subset&)>;
-using Measure = std::optional<double> Summary::*;
+using SummaryField = std::optional<double> Summary::*;
 
 ByPatient<int> PatientsOf(const std::vector<Case>& cases, const Subset& subset);
 
@@ -43,7 +43,7 @@ Figure Estimate(const std::vector<Case>& cases, const Subset& subset, const Stat
 Row MakeRow(const std::vector<Case>& cases, std::string name, const Subset& subset,
             const std::vector<Statistic>& statistics);
 
-Statistic Summarized(std::vector<CaseResult> results, Measure measure);
+Statistic Summarized(std::vector<CaseResult> results, SummaryField measure);
 
 // The mean of `value`, where that is not NaN.
 Statistic MeanOf(std::function<double(int)> value);

@@ -19,7 +19,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::array<std::pair<std::string_view, Measure>, 6> kMeasures = {
+constexpr std::array<std::pair<std::string_view, SummaryField>, 6> kMeasures = {
     {{"Mean Dice", &Summary::mean_dice},
      {"Median Dice", &Summary::median_dice},
      {"AUC", &Summary::auc},

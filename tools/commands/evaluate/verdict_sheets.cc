@@ -39,8 +39,8 @@ Sheet OperatingPoints(const Evidence& evidence, const Subset& lesions) {
               {"Accuracy", "Sensitivity", "Specificity", "PPV", "NPV"}};
   for (const auto& [name, judged] : AtBothThresholds(evidence)) {
     std::vector<Statistic> statistics;
-    for (const Measure measure : {&Summary::accuracy, &Summary::sensitivity, &Summary::specificity,
-                                  &Summary::ppv, &Summary::npv}) {
+    for (const SummaryField measure : {&Summary::accuracy, &Summary::sensitivity,
+                                       &Summary::specificity, &Summary::ppv, &Summary::npv}) {
       statistics.push_back(Summarized(judged, measure));
     }
     sheet.rows.push_back(MakeRow(evidence.cases, name, lesions, statistics));

@@ -24,7 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 using exam::Exam;
 
-struct Options {
+struct ExamOptions {
   std::vector<fs::path> inputs;
   fs::path out;
   std::vector<fs::path> priors;
@@ -34,7 +34,7 @@ struct Options {
   ClientOptions client;
 };
 
-absl::StatusOr<v1::ExamOptions> PlainOptions(const Options& options) {
+absl::StatusOr<v1::ExamOptions> PlainOptions(const ExamOptions& options) {
   v1::ExamOptions asked;
   if (options.operating_point == "high-specificity")
     asked.set_operating_point(v1::OPERATING_POINT_HIGH_SPECIFICITY);
@@ -135,7 +135,7 @@ void Print(const Exam& exam, const fs::path& folder, Progress& progress) {
   }
 }
 
-absl::Status Run(const Options& options) {
+absl::Status Run(const ExamOptions& options) {
   KeepNewFilesPrivate();
   ASSIGN_OR_RETURN(v1::ExamOptions asked, PlainOptions(options));
   const Inputs listed = ListInputs(options.inputs, options.out);
@@ -193,7 +193,7 @@ absl::Status Run(const Options& options) {
 void AddExam(CommandLine& program) {
   CommandLine command =
       program.Subcommand("exam", "Report on whole examinations, a finding for each mass");
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ExamOptions>();
   command.Required("FILE_OR_FOLDER", &options->inputs,
                    "DICOM, pictures or videos; folders and zips are searched");
   command.Required("--out", &options->out,

@@ -41,7 +41,7 @@ nn::Descent DescentOf(model::v1::Optimizer optimizer) {
 }
 
 template <typename Value>
-std::string_view Bytes(const std::vector<Value>& values) {
+std::string_view AsText(const std::vector<Value>& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Value)};
 }
 
@@ -107,7 +107,8 @@ nn::Batch Draw(const Run& run, const Job& job, int64_t first, int count) {
 std::string Fingerprint(const Run& run, const Job& job, std::string_view settings) {
   const nn::Batch opening = Draw(run, job, 0, 32);
   return Sha256(absl::StrCat(run.examples.digest, Sha256(settings), job.feature_weight,
-                             Bytes(opening.inputs), Bytes(opening.targets), Bytes(opening.logits)))
+                             AsText(opening.inputs), AsText(opening.targets),
+                             AsText(opening.logits)))
       .substr(0, 12);
 }
 

@@ -27,8 +27,8 @@ std::optional<double> RightShare(const Samples& samples, bool malignant, double 
                   : std::optional(static_cast<double>(right) / static_cast<double>(all));
 }
 
-model::v1::SitePoint Fit(const ByPatient<Scored>& patients, const Samples& all,
-                         double Thresholds::* which) {
+model::v1::SitePoint FitPoint(const ByPatient<Scored>& patients, const Samples& all,
+                              double Thresholds::* which) {
   const auto set_interval = [&](model::v1::Interval& stored, auto statistic) {
     const Interval interval = Bootstrap(patients, statistic).value_or(Interval{0, 1});
     stored.set_low(interval.low);
@@ -79,8 +79,8 @@ absl::StatusOr<model::v1::SiteCalibration> FitOperatingPoints(const ByPatient<Sc
   model::v1::SiteCalibration calibration;
   calibration.set_malignant_patients(CountPatients(patients, true));
   calibration.set_benign_patients(CountPatients(patients, false));
-  *calibration.mutable_high_sensitivity() = Fit(patients, all, &Thresholds::high_sensitivity);
-  *calibration.mutable_high_specificity() = Fit(patients, all, &Thresholds::high_specificity);
+  *calibration.mutable_high_sensitivity() = FitPoint(patients, all, &Thresholds::high_sensitivity);
+  *calibration.mutable_high_specificity() = FitPoint(patients, all, &Thresholds::high_specificity);
   ASSIGN_OR_RETURN(Bands bands, SiteBands(all));
   bands = FitBands(bands, ChooseThresholds(all));
   calibration.mutable_bands()->set_from_4a(bands[0]);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "tools/support/dataset/manifest.h"
 
@@ -20,7 +21,8 @@ struct CaseResult {
   double false_lesions = 0;  // How many outlines touch no true pixel.
   int lesions = 0;
   bool assessed = true;
-  double score = 0;  // The highest of its lesions' scores; 0 if none has one.
+  double score = 0;            // The highest of its lesions' scores; 0 if none has one.
+  std::vector<double> scores;  // Of all that have one.
   bool called_malignant = false;
   double size_error_mm = NAN;  // The largest outline's longest axis, less the true one.
 };
