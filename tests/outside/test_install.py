@@ -59,7 +59,8 @@ def test_the_archive_works_by_itself(sonofold, phantom, tmp_path):
     run(*boxed, "/elsewhere/bin/sonofold", "exam", sonofold.save(labelled).name, "--out=reports")
     (folder,) = (tmp_path / "reports").glob("[!.]*/")
     assert json.loads((folder / "exam.json").read_text())["findings"][0]["clock"] == 10
-    assert "Right 10:00" in PdfDocument(folder / "report.pdf")[0].get_textpage().get_text_range()
+    text = PdfDocument(folder / "report.pdf")[0].get_textpage().get_text_range()
+    assert "right breast, 10 o'clock, 4 cm from the nipple" in text
     shutil.rmtree(tree)
 
 
