@@ -55,9 +55,10 @@ template <size_t kWidth>
 }
 
 // Nearly all the time goes here.
-[[gnu::target_clones("avx2", "default")]] void SpreadDense(std::span<const Term> terms,
-                                                           const float* weights,
-                                                           std::span<float> input) {
+#ifndef __clang__  // Clang 22, which builds the fuzzers, fails to link the clones.
+[[gnu::target_clones("avx2", "default")]]
+#endif
+void SpreadDense(std::span<const Term> terms, const float* weights, std::span<float> input) {
   size_t done = 0;
   SpreadRuns<32>(terms, weights, input, done);
   SpreadRuns<16>(terms, weights, input, done);
