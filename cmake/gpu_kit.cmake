@@ -15,7 +15,8 @@ endforeach()
 install(CODE "cmake_policy(VERSION ${CMAKE_MINIMUM_REQUIRED_VERSION})" ${kit})
 install(TARGETS ${kit_programs} RUNTIME_DEPENDENCY_SET kit_libraries RUNTIME DESTINATION bin ${kit})
 install(RUNTIME_DEPENDENCY_SET kit_libraries PRE_EXCLUDE_REGEXES torch ^libc10
-        POST_EXCLUDE_REGEXES ^/lib ^/usr/lib LIBRARY DESTINATION lib ${kit})
+        POST_INCLUDE_REGEXES /[.]env/ POST_EXCLUDE_REGEXES .  # Nothing of the host's.
+        LIBRARY DESTINATION lib ${kit})
 install(DIRECTORY common/base common/nn DESTINATION common ${kit})
 install(DIRECTORY ${CMAKE_PREFIX_PATH}/include/absl ${CMAKE_PREFIX_PATH}/include/nlohmann
         DESTINATION include ${kit})
