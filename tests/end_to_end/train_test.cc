@@ -199,7 +199,7 @@ TEST_F(TrainTest, ThePapersRecipesTrainAndServe) {
     segmenter {
       folds: 2
       published_width: 0.06
-      fold { side: 48 steps: 150 batch: 4 learning_rate: 0.002 }
+      fold { side: 48 steps: 300 batch: 4 learning_rate: 0.0005 }
     }
     point_network { member { side: 32 steps: 1 } }
     classifier {
