@@ -2,16 +2,12 @@
 # LibTorch, and the source of the one library that uses it.
 
 set(kit COMPONENT gpu-kit EXCLUDE_FROM_ALL)
-set(torch_programs sonofold-bench-folds sonofold-train)
-set(kit_programs ${torch_programs} sonofold sonofold-aggregator sonofold-classifier sonofold-fold
-                 sonofold-gateway sonofold-preprocess)
+set(kit_programs sonofold sonofold-aggregator sonofold-bench-folds sonofold-classifier sonofold-fold
+                 sonofold-gateway sonofold-preprocess sonofold-train)
 set_target_properties(${kit_programs} PROPERTIES
                       INSTALL_RPATH "$ORIGIN/../lib;${CMAKE_PREFIX_PATH}/lib")
-foreach(program ${torch_programs})
-  # First, so that a wheel's LibTorch calls the MKL within it, and not the one that OpenCV loads.
-  target_link_options(${program} PRIVATE
-                      LINKER:--push-state,--no-as-needed,$<TARGET_FILE:sonofold_torch>,--pop-state)
-endforeach()
+# The host's build of this library holds little else, so no program may take other code from it.
+target_link_options(sonofold_torch PRIVATE LINKER:--exclude-libs,ALL)
 install(CODE "cmake_policy(VERSION ${CMAKE_MINIMUM_REQUIRED_VERSION})" ${kit})
 install(TARGETS ${kit_programs} RUNTIME_DEPENDENCY_SET kit_libraries RUNTIME DESTINATION bin ${kit})
 install(RUNTIME_DEPENDENCY_SET kit_libraries PRE_EXCLUDE_REGEXES torch ^libc10
@@ -22,4 +18,4 @@ install(DIRECTORY ${CMAKE_PREFIX_PATH}/include/absl ${CMAKE_PREFIX_PATH}/include
         DESTINATION include ${kit})
 install(DIRECTORY recipes DESTINATION . ${kit})
 install(FILES tools/bench/eager.py tools/bench/layers.py ${dictionaries} DESTINATION . ${kit})
-install(PROGRAMS tools/gpu/build.sh DESTINATION . ${kit})
+install(PROGRAMS tools/gpu/build.sh tools/gpu/with-torch.sh DESTINATION . ${kit})

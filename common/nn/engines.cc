@@ -16,24 +16,21 @@ std::unique_ptr<Network> MakeTunedNetwork(const Graph& graph, const Weights& wei
   if (IsQuantizable(graph)) return kInt8(graph, weights);
   LOG_FIRST_N(WARNING, 1) << "the int8 engine lacks some of this bundle's layers, so those "
                              "networks run on LibTorch, in fp32";
-  return FindEngine("torch").value()(graph, weights);
+  return FindEngine({.name = "torch"}).value()(graph, weights);
 }
 
 }  // namespace
 
-void AddEngineFlag(CommandLine& command, std::string& name) {
+void EngineOptions::AddFlags(CommandLine& command) {
   command.Setting("--engine", &name, "int8 is the tuned engine, torch the fp32 reference");
   command.Choices("--engine", {"int8", "torch"});
-}
-
-void AddDeviceFlag(CommandLine& command, std::string& device) {
   command.Setting("--device", &device, "cuda runs the networks on a GPU, with LibTorch");
   command.Choices("--device", {"cpu", "cuda"});
 }
 
-absl::StatusOr<Engine> FindEngine(const std::string& name, const std::string& device) {
-  const bool gpu = device == "cuda";
-  if (name != "torch" && !gpu) return &MakeTunedNetwork<MakeInt8Network>;
+absl::StatusOr<Engine> FindEngine(const EngineOptions& options) {
+  const bool gpu = options.device == "cuda";
+  if (options.name != "torch" && !gpu) return &MakeTunedNetwork<MakeInt8Network>;
   ASSIGN_OR_RETURN(auto* const engine_of, LoadPlugIn<Engine(bool)>("torch", "SonofoldTorchEngine"));
   if (gpu) {
     ASSIGN_OR_RETURN(read_gpu_memory, LoadPlugIn<int64_t()>("torch", "SonofoldGpuMemory"));

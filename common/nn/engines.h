@@ -8,15 +8,16 @@
 
 namespace sonofold::nn {
 
-inline constexpr const char* kDefaultEngine = "int8";
+struct EngineOptions {
+  std::string name = "int8";   // Or "torch".
+  std::string device = "cpu";  // Or "cuda", which always means LibTorch.
 
-void AddEngineFlag(CommandLine& command, std::string& name);
-void AddDeviceFlag(CommandLine& command, std::string& device);
+  void AddFlags(CommandLine& command);
+};
 
-// `name` is one that AddEngineFlag takes. LibTorch is large and slow to load, so it is loaded only
-// when named here, or for a graph that is not quantizable, such as the published networks. The
-// device "cuda" always means LibTorch, and fails if that finds no GPU.
-absl::StatusOr<Engine> FindEngine(const std::string& name, const std::string& device = "cpu");
+// LibTorch is large and slow to load, so it is loaded only when asked for here, or for a graph that
+// is not quantizable, such as the published networks. Fails if "cuda" finds no GPU.
+absl::StatusOr<Engine> FindEngine(const EngineOptions& options);
 
 // On the CPU. Its networks have a Gradient.
 Engine DifferentiableEngine();

@@ -44,13 +44,11 @@ absl::Status Serve(const ServerOptions& options, const absl::StatusOr<nn::Engine
 int main(int argc, char** argv) {
   sonofold::CommandLine command("sonofold-classifier",
                                 "Outlines single lesions and scores them for the gateway.");
-  std::string engine = sonofold::nn::kDefaultEngine;
-  sonofold::nn::AddEngineFlag(command, engine);
-  std::string device = "cpu";
-  sonofold::nn::AddDeviceFlag(command, device);
+  sonofold::nn::EngineOptions engine;
+  engine.AddFlags(command);
   sonofold::ServerOptions options;
   options.AddFlags(command);
   command.Examples("  sonofold-classifier --listen 127.0.0.1:24003 --http 127.0.0.1:24103");
-  command.OnRun([&] { return sonofold::Serve(options, sonofold::nn::FindEngine(engine, device)); });
+  command.OnRun([&] { return sonofold::Serve(options, sonofold::nn::FindEngine(engine)); });
   return command.Main(argc, argv);
 }

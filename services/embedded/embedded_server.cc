@@ -82,9 +82,8 @@ class AllServices final : public EmbeddedServer {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<EmbeddedServer>> EmbeddedServer::Load(const ServerOptions& options,
-                                                                     const std::string& engine,
-                                                                     ShadowOptions shadow) {
+absl::StatusOr<std::unique_ptr<EmbeddedServer>> EmbeddedServer::Load(
+    const ServerOptions& options, const nn::EngineOptions& engine, ShadowOptions shadow) {
   shadow.insecure = options.insecure;
   ASSIGN_OR_RETURN(Bundle bundle,
                    Bundle::Open(options.process.bundle, options.process.calibration));

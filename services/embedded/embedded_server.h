@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/client/api.h"
+#include "common/nn/engines.h"
 #include "common/serving/server_options.h"
 #include "services/gateway/shadow.h"
 #include "services/web/archive.h"
@@ -15,7 +16,7 @@ namespace sonofold {
 class EmbeddedServer {
  public:
   static absl::StatusOr<std::unique_ptr<EmbeddedServer>> Load(const ServerOptions& options,
-                                                              const std::string& engine,
+                                                              const nn::EngineOptions& engine,
                                                               ShadowOptions shadow = {});
   virtual ~EmbeddedServer() = default;
 

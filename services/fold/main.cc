@@ -56,14 +56,12 @@ int main(int argc, char** argv) {
   sonofold::CommandLine command("sonofold-fold", "Runs one U-net for the gateway.");
   std::vector<int> indices;
   command.Setting("--fold", &indices, "Which fold, from 0, or several that share a GPU; required");
-  std::string engine = sonofold::nn::kDefaultEngine;
-  sonofold::nn::AddEngineFlag(command, engine);
-  std::string device = "cpu";
-  sonofold::nn::AddDeviceFlag(command, device);
+  sonofold::nn::EngineOptions engine;
+  engine.AddFlags(command);
   sonofold::ServerOptions options;
   options.AddFlags(command);
   command.Examples("  sonofold-fold --fold 0 --listen 127.0.0.1:24010 --http 127.0.0.1:24110");
   command.OnRun(
-      [&] { return sonofold::Serve(options, sonofold::nn::FindEngine(engine, device), indices); });
+      [&] { return sonofold::Serve(options, sonofold::nn::FindEngine(engine), indices); });
   return command.Main(argc, argv);
 }

@@ -127,9 +127,10 @@ absl::Status Bench(const BenchOptions& options) {
   ASSIGN_OR_RETURN(const Client client, Client::Open(options.client, Transport::kLoopbackGrpc));
   RETURN_IF_ERROR(TimeCalls<Request>(client, images, kWarmUpCalls, options.concurrency).status());
   const bool embedded = options.client.server.empty();
+  const nn::EngineOptions& engine = options.client.engine;
   std::println("{}, {} calls over {} images, {} folds, {}", options.method, options.calls,
                images.size(), client.model().fold_count(),
-               embedded ? absl::StrCat(options.client.engine, " on ",
+               embedded ? absl::StrCat(engine.device == "cpu" ? engine.name : engine.device, " on ",
                                        options.client.process.threads, " threads")
                         : Printable(options.client.server));
 

@@ -15,14 +15,14 @@ void AddServe(CommandLine& program) {
   CommandLine command =
       program.Subcommand("serve", "Serve the gRPC API and the review page from this one process");
   const auto options = std::make_shared<ServerOptions>(ServerOptions{.listen = kDefaultApiAddress});
-  const auto engine = std::make_shared<std::string>(nn::kDefaultEngine);
+  const auto engine = std::make_shared<nn::EngineOptions>();
   const auto archive = std::make_shared<web::Archive>();
   options->AddFlags(command);
   archive->AddFlags(command);
   const auto shadow = std::make_shared<ShadowOptions>();
   shadow->AddFlags(command);
   options->process.AddCalibrationFlag(command);
-  nn::AddEngineFlag(command, *engine);
+  engine->AddFlags(command);
   command.Examples(
       "  sonofold serve\n"
       "  sonofold serve --listen 127.0.0.1:6000 --http 127.0.0.1:8080");

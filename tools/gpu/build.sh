@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")"
 torch=$(python3 -c 'import importlib.util as u; print(u.find_spec("torch").submodule_search_locations[0])')
 
+ln -sfn "$torch/lib" torch
 mkdir -p objects
 printf '%s\n' common/nn/torch/*.cc common/nn/graph/*.cc common/base/{files,parallel}.cc |
   xargs -P "$(nproc)" -I {} env -C objects g++ -c ../{} -std=gnu++23 -O2 -fPIC -fopenmp-simd \

@@ -13,7 +13,7 @@ Call NewCall() { return {.deadline = absl::Now() + absl::Minutes(2)}; }
 void ClientOptions::AddFlags(CommandLine& command) {
   command.Setting("--server", &server, "HOST:PORT of a gateway; without it, all runs right here");
   security.AddFlags(command);
-  nn::AddEngineFlag(command, engine);
+  engine.AddFlags(command);
   process.AddFlags(command);
   process.AddCalibrationFlag(command);
 }

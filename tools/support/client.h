@@ -13,7 +13,7 @@ namespace sonofold {
 
 struct ClientOptions {
   std::string server;  // HOST:PORT, or empty to run embedded.
-  std::string engine = nn::kDefaultEngine;
+  nn::EngineOptions engine;
   ClientSecurity security;
   ProcessOptions process;
 

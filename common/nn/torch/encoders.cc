@@ -71,8 +71,7 @@ class Layers {
     if (skipping_ && chance > 0) {
       std::vector<int64_t> shape(x.dim(), 1);
       shape[0] = x.size(0);
-      const at::Tensor kept = (at::rand(shape, skipping_) >= chance) / (1 - chance);
-      gain = gain * kept.to(x.device(), /*non_blocking=*/true);
+      gain = gain * ((at::rand(shape, skipping_, x.device()) >= chance) / (1 - chance));
     }
     return at::addcmul(x, branch, gain.to(precision_));
   }

@@ -1,6 +1,5 @@
 #include "common/nn/torch/fit.h"
 
-#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/Context.h>
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/zeros.h>
@@ -111,7 +110,8 @@ absl::StatusOr<float> TakeStep(const Trainee& trainee, const FitOptions& options
     UseOneThread();
     const DeviceBatch batch = batches[i].get();
     const at::Tensor input = RealValues(batch.bytes, StepPrecision(device));
-    const at::Generator dropout = at::detail::createCPUGenerator(step * count + i);
+    at::Generator dropout = at::globalContext().defaultGenerator(device).clone();
+    dropout.set_current_seed(step * count + i);
     const at::Tensor loss =
         Loss(options, trainee.forward(weights[i], input, dropout), batch) / count;
     loss.backward();

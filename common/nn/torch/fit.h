@@ -35,6 +35,12 @@ struct Batch {
   // A teacher's answers, for a student. Outlines are squares, of one side here and in `targets`.
   std::vector<float> logits;
   std::vector<float> features;  // Channels last.
+
+  // Of a batch that holds one sample: makes room for `count` like it.
+  void ReserveFor(int count) {
+    inputs.reserve(count * inputs.size());
+    for (auto* values : {&targets, &logits, &features}) values->reserve(count * values->size());
+  }
 };
 
 struct FitOptions {

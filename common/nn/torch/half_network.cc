@@ -1,6 +1,5 @@
 #include "common/nn/torch/half_network.h"
 
-#include <ATen/Context.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/tensor.h>
 #include <c10/core/InferenceMode.h>
@@ -51,15 +50,24 @@ class HalfNetwork final : public Network {
       : graph_(graph),
         stream_(c10::impl::VirtualGuardImpl(device.type()).getNewStream(device)),
         batcher_(kMaxBatch, [this](Batcher::Inputs inputs) { return RunBatch(inputs); }) {
-    const std::unique_ptr<Network> reference = MakeTorchNetwork(graph, weights);
+    Random random(1);
+    std::vector<uint8_t> noise(graph.input.size());
+    for (uint8_t& byte : noise) byte = random.Between(96, 160);
+    const at::Tensor expected = at::tensor(MakeTorchNetwork(graph, weights)->Run(noise));
+    FoldBatchNorms(graph_, weights);
+
+    static absl::Mutex recording;  // CUDA records one graph at a time.
+    const absl::MutexLock lock(recording);
     const c10::InferenceMode no_gradients;
     const c10::StreamGuard on_stream(stream_);
-    FoldBatchNorms(graph_, weights);
     tensors_ = ToTorch(weights, stream_.device());
     for (auto& [name, tensor] : tensors_) tensor = tensor.to(at::kHalf);
     for (int size = 1; size <= kMaxBatch; size *= 2) {
       lanes_[size] = NewLane(size);
-      CheckLane(size, *reference);
+      const std::vector<std::span<const uint8_t>> inputs(size, noise);
+      if (!at::tensor(RunBatch(inputs).back()).allclose(expected, kTolerance, kTolerance)) {
+        throw std::runtime_error("in half precision, a network disagrees with the reference");
+      }
     }
   }
 
@@ -83,17 +91,6 @@ class HalfNetwork final : public Network {
         },
         stream_);
     return lane;
-  }
-
-  void CheckLane(int size, const Network& reference) const {
-    Random random(size);
-    std::vector<uint8_t> noise(graph_.input.size());
-    for (uint8_t& byte : noise) byte = random.Between(96, 160);
-    const std::vector<std::span<const uint8_t>> inputs(size, noise);
-    const at::Tensor actual = at::tensor(RunBatch(inputs).back());
-    if (!actual.allclose(at::tensor(reference.Run(noise)), kTolerance, kTolerance)) {
-      throw std::runtime_error("in half precision, a network disagrees with the reference");
-    }
   }
 
   // Rows that a batch leaves over hold earlier images, whose logits nobody reads.
@@ -129,9 +126,6 @@ class HalfNetwork final : public Network {
 
 std::unique_ptr<Network> MakeHalfNetwork(const Graph& graph, const Weights& weights,
                                          const std::string& device) {
-  static absl::Mutex recording;  // CUDA records one graph at a time.
-  const absl::MutexLock lock(recording);
-  at::globalContext().setBenchmarkCuDNN(true);
   return std::make_unique<HalfNetwork>(graph, weights, at::Device(device));
 }
 

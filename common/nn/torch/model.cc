@@ -28,6 +28,11 @@ at::Tensor View(const void* data, at::IntArrayRef shape, at::ScalarType type) {
   return at::from_blob(const_cast<void*>(data), shape, type);
 }
 
+// A GPU fetches pinned memory by itself, so the threads that feed it do not wait for each other.
+at::Tensor Sent(const at::Tensor& view, at::Device device) {
+  return device.is_cpu() ? view.clone() : view.pin_memory().to(device);
+}
+
 at::Tensor Filter(const Conv& conv, const at::Tensor& x, const at::Tensor& kernel,
                   const at::Tensor& bias) {
   if (conv.transposed) return at::conv_transpose2d(x, kernel.transpose(0, 1), bias, conv.stride);
@@ -58,7 +63,7 @@ at::Tensor Join(const at::Tensor& x, const Concat& concat, const std::vector<at:
 }
 
 at::Tensor Drop(const at::Tensor& x, double rate, const at::Generator& generator) {
-  return x * (at::rand(x.sizes(), generator) >= rate).to(x.device()) / (1 - rate);
+  return x * (at::rand(x.sizes(), generator, x.device()) >= rate) / (1 - rate);
 }
 
 at::Tensor NormalizeResponses(const at::Tensor& x, int64_t span) {
@@ -94,14 +99,13 @@ std::vector<float> Flatten(const at::Tensor& tensor) {
 }
 
 at::Tensor CopyTo(at::Device device, std::span<const float> values) {
-  return View(values.data(), std::ssize(values), at::kFloat)
-      .to(device, at::kFloat, /*non_blocking=*/false, /*copy=*/true);
+  return Sent(View(values.data(), std::ssize(values), at::kFloat), device);
 }
 
 at::Tensor InputBytes(std::span<const uint8_t> bytes, const Shape& shape, at::Device device) {
   const int64_t count = std::ssize(bytes) / shape.size();
-  return View(bytes.data(), {count, shape.height, shape.width, shape.channels}, at::kByte)
-      .to(device, at::kByte, /*non_blocking=*/false, /*copy=*/true);
+  return Sent(View(bytes.data(), {count, shape.height, shape.width, shape.channels}, at::kByte),
+              device);
 }
 
 at::Tensor RealValues(const at::Tensor& bytes, at::ScalarType precision) {

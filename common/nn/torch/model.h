@@ -50,7 +50,8 @@ at::ScalarType StepPrecision(at::Device device);
 
 // Returns every value of the graph; the last is the logits. A layer whose kernel requires a
 // gradient is being trained: it normalises by the batch and updates its statistics. Dropout
-// happens only if it has a generator, of the CPU, to draw from. Values have the input's precision.
+// happens only if it has a generator, of its device, to draw from. Values have the input's
+// precision.
 std::vector<at::Tensor> Forward(const Graph& graph, const TorchTensors& tensors, at::Tensor input,
                                 const std::optional<at::Generator>& dropout = std::nullopt);
 

@@ -17,8 +17,10 @@ constexpr double kCoverage = 0.98;
 
 class TorchNetwork final : public Network {
  public:
-  TorchNetwork(Graph graph, const Weights& weights)
-      : graph_(std::move(graph)), tensors_(ToTorch(weights, at::kCPU)) {}
+  TorchNetwork(Graph graph, const Weights& weights, std::string device = "cpu")
+      : graph_(std::move(graph)),
+        device_(std::move(device)),
+        tensors_(ToTorch(weights, UseDevice(device_))) {}
 
   std::vector<float> Run(std::span<const uint8_t> input) const override {
     const c10::InferenceMode no_gradients;
@@ -26,19 +28,19 @@ class TorchNetwork final : public Network {
   }
 
   std::vector<float> Gradient(std::span<const uint8_t> input) const override {
-    UseOneThread();
-    const at::Tensor values = InputBatch(input, graph_.input, at::kCPU).detach().requires_grad_();
+    const at::Tensor values =
+        InputBatch(input, graph_.input, UseDevice(device_)).detach().requires_grad_();
     Forward(graph_, tensors_, values).back().mean().backward();
     return Flatten(values.grad().permute({0, 2, 3, 1}));
   }
 
   std::vector<at::Tensor> Values(std::span<const uint8_t> input) const {
-    UseOneThread();
-    return Forward(graph_, tensors_, InputBatch(input, graph_.input, at::kCPU));
+    return Forward(graph_, tensors_, InputBatch(input, graph_.input, UseDevice(device_)));
   }
 
  private:
   Graph graph_;
+  std::string device_;
   TorchTensors tensors_;
 };
 
@@ -49,12 +51,15 @@ std::unique_ptr<Network> MakeCudaNetwork(const Graph& graph, const Weights& weig
 }  // namespace
 
 std::unique_ptr<Network> MakeTorchNetwork(const Graph& graph, const Weights& weights) {
-  UseOneThread();
   return std::make_unique<TorchNetwork>(graph, weights);
 }
 
+std::unique_ptr<Network> MakeTorchNetworkOn(const std::string& device, const Graph& graph,
+                                            const Weights& weights) {
+  return std::make_unique<TorchNetwork>(graph, weights, device);
+}
+
 void Calibrate(const Graph& graph, std::span<const uint8_t> inputs, Weights& weights) {
-  UseOneThread();
   const TorchNetwork network(graph, weights);
   const size_t batch_bytes = 16 * graph.input.size();
   std::map<std::string, std::vector<at::Tensor>> extremes;  // An image a row, a channel a column.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "common/nn/graph/network.h"
 
@@ -10,6 +11,10 @@ namespace sonofold::nn {
 
 // The fp32 reference engine.
 std::unique_ptr<Network> MakeTorchNetwork(const Graph& graph, const Weights& weights);
+
+// The same on `device`: "cpu", "cuda" or "cuda:N".
+std::unique_ptr<Network> MakeTorchNetworkOn(const std::string& device, const Graph& graph,
+                                            const Weights& weights);
 
 // Adds to `weights` the range of every convolution's output channels over `inputs`: whole input
 // images, back to back. Quantising needs them.

@@ -23,7 +23,12 @@ cv::Mat Origins(cv::Size size, cv::Matx23d warp, double bend, Random& random) {
   cv::Matx23f back;
   cv::invertAffineTransform(cv::Matx23f(warp), back);
   for (int y = 0; y < size.height; ++y) {
-    for (int x = 0; x < size.width; ++x) origins(y, x) += back * cv::Vec3f(cv::Vec3i(x, y, 1));
+    const cv::Vec2f first = back * cv::Vec3f(cv::Vec3i(0, y, 1));
+    auto* row = origins.ptr<cv::Point2f>(y);
+    for (int x = 0; x < size.width; ++x) {
+      row[x].x += first[0] + back(0, 0) * static_cast<float>(x);
+      row[x].y += first[1] + back(1, 0) * static_cast<float>(x);
+    }
   }
   return origins;
 }

@@ -95,16 +95,13 @@ std::string EncodeRows(const Questions& answered) {
 // Takes an array of `shape` off the front of `row`, and appends (byte - zero) / steps for each
 // value.
 template <typename Value>
-void Decode(Bytes& row, const nn::Shape& shape, bool mirrored, Value zero, Value steps,
-            std::vector<Value>& values) {
+void Decode(std::span<uint8_t>& row, const nn::Shape& shape, bool mirrored, double zero,
+            double steps, std::vector<Value>& values) {
+  cv::Mat bytes(shape.height, shape.width, CV_8UC(shape.channels), row.data());
+  if (mirrored) cv::flip(bytes, bytes, 1);
   values.resize(values.size() + shape.size());
-  Value* next = values.data() + values.size() - shape.size();
-  for (int y = 0; y < shape.height; ++y) {
-    for (int x = 0; x < shape.width; ++x) {
-      const int from = (y * shape.width + (mirrored ? shape.width - 1 - x : x)) * shape.channels;
-      for (const uint8_t byte : row.subspan(from, shape.channels)) *next++ = (byte - zero) / steps;
-    }
-  }
+  cv::Mat_<Value> last(1, shape.size(), values.data() + values.size() - shape.size());
+  bytes.reshape(1, 1).convertTo(last, last.type(), 1 / steps, -zero / steps);
   row = row.subspan(shape.size());
 }
 
@@ -173,11 +170,11 @@ void Bank::Read(int row, bool mirrored, nn::Batch& batch) const {
            .read(reinterpret_cast<char*>(bytes.data()), RowBytes())) {
     throw std::runtime_error(path.string() + ": it cannot be read; delete it and train again");
   }
-  Bytes rest = bytes;
-  Decode<uint8_t>(rest, input_, mirrored, 0, 1, batch.inputs);
-  Decode<float>(rest, answer_, mirrored, 0, 255, batch.targets);
-  Decode<float>(rest, answer_, mirrored, kZero, kStepsInALogit, batch.logits);
-  Decode<float>(rest, features_, mirrored, kZero, 127, batch.features);
+  std::span rest(bytes);
+  Decode(rest, input_, mirrored, 0, 1, batch.inputs);
+  Decode(rest, answer_, mirrored, 0, 255, batch.targets);
+  Decode(rest, answer_, mirrored, kZero, kStepsInALogit, batch.logits);
+  Decode(rest, features_, mirrored, kZero, 127, batch.features);
 }
 
 }  // namespace sonofold

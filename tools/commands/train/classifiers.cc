@@ -203,8 +203,8 @@ absl::StatusOr<TrainedClassifiers> TrainClassifiers(const Run& run,
     }
     nn::Weights& weights = trained.weights[share.index];
     ASSIGN_OR_RETURN(weights, Train(run, job, progress));
-    logits[turn] =
-        Validate(job.name, *nn::MakeTorchNetwork(job.graph, weights), held_out, progress);
+    logits[turn] = Validate(job.name, *nn::MakeTorchNetworkOn(run.device, job.graph, weights),
+                            held_out, progress);
     return absl::OkStatus();
   }));
   for (const std::vector<Scored>& held_out : logits) {

@@ -69,9 +69,9 @@ absl::StatusOr<TrainedFolds> TrainStage(const Run& run, const model::v1::SharedS
     ASSIGN_OR_RETURN(trained.weights[index], Train(run, job, progress));
     std::vector<cv::Mat> unused(trained.outlines.size());
     return ValidateFold(run, job.name + (taught && share.index > 0 ? kSeenByTeacher : ""),
-                        *nn::MakeTorchNetwork(job.graph, trained.weights[index]), schedule.side(),
-                        run.examples, share, share.index == index ? trained.outlines : unused,
-                        progress);
+                        *nn::MakeTorchNetworkOn(run.device, job.graph, trained.weights[index]),
+                        schedule.side(), run.examples, share,
+                        share.index == index ? trained.outlines : unused, progress);
   }));
   Validation all;
   for (const auto& [example, outline] : std::views::zip(run.examples.all, trained.outlines)) {

@@ -100,6 +100,7 @@ nn::Batch Draw(const Run& run, const Job& job, int64_t first, int count) {
   for (const auto& [i, example] : std::views::enumerate(Order(run, job, first, count))) {
     Random random(run.seed, job.name + " sample", first + i);
     job.sample(example, random, batch);
+    if (i == 0) batch.ReserveFor(count);
   }
   return batch;
 }
@@ -114,7 +115,9 @@ std::string Fingerprint(const Run& run, const Job& job, std::string_view setting
 
 void AddOutlineSample(const cv::Mat& input, const cv::Mat& mask, nn::Batch& batch) {
   batch.inputs.insert(batch.inputs.end(), input.datastart, input.dataend);
-  for (const float covered : BytesOf(mask)) batch.targets.push_back(covered / 255);
+  cv::Mat1f covered;
+  mask.convertTo(covered, CV_32F, 1.0 / 255);
+  batch.targets.append_range(std::span(covered[0], covered.total()));
 }
 
 absl::StatusOr<nn::FitOptions> PlanFit(const Run& run, const Job& job, const nn::Weights& start,

@@ -53,7 +53,10 @@ int main(int argc, char** argv) {
       "  sonofold train --manifest data/manifest.csv --recipe idea.txtpb --only fold-0 --out idea");
   command.OnRun([&] {
     // Beside a GPU the threads allocate too often to share one arena.
-    if (options.device == "cpu") mallopt(M_ARENA_MAX, 1);
+    if (options.device == "cpu")
+      mallopt(M_ARENA_MAX, 1);
+    else
+      mallopt(M_TOP_PAD, 64 << 20);  // Their own arenas then keep their memory too.
     return sonofold::TrainBundle(options);
   });
   return command.Main(argc, argv);

@@ -100,9 +100,10 @@ absl::StatusOr<TrainedPointNetworks> TrainPointNetworks(
     if (alike) job.start = &start;
     if (!inherited.empty()) job.start = &inherited[share.index];
     ASSIGN_OR_RETURN(trained.weights[share.index], Train(run, job, progress));
-    return ValidatePointNetwork(run, job.name + (bank && share.index > 0 ? kSeenByTeacher : ""),
-                                nn::MakeTorchNetwork(job.graph, trained.weights[share.index]),
-                                run.examples, share, folds.outlines, progress);
+    return ValidatePointNetwork(
+        run, job.name + (bank && share.index > 0 ? kSeenByTeacher : ""),
+        nn::MakeTorchNetworkOn(run.device, job.graph, trained.weights[share.index]), run.examples,
+        share, folds.outlines, progress);
   }));
   return trained;
 }

@@ -150,10 +150,11 @@ Networks AsFolds(const Run& run, const TrainedTeacher& teacher) {
 }
 
 // Those of the folds that were wanted.
-Networks Voters(const TrainedFolds& folds) {
+Networks Voters(const Run& run, const TrainedFolds& folds) {
   Networks networks;
   for (const nn::Weights& weights : folds.weights) {
-    if (!weights.empty()) networks.push_back(nn::MakeTorchNetwork(folds.graph, weights));
+    if (!weights.empty())
+      networks.push_back(nn::MakeTorchNetworkOn(run.device, folds.graph, weights));
   }
   return networks;
 }
@@ -243,8 +244,9 @@ absl::Status TrainBundle(const TrainOptions& options) {
   ASSIGN_OR_RETURN(const std::optional<TrainedTeacher> teacher, TrainOutliner(run));
   if (teacher) RETURN_IF_ERROR(DrawMissingMasks(AsFolds(run, *teacher), run));
   ASSIGN_OR_RETURN(const TrainedFolds folds, TrainFolds(run, teacher));
-  if (const Networks voters = Voters(folds); !teacher && !voters.empty()) {
-    RETURN_IF_ERROR(DrawMissingMasks(voters, run));
+  if (!teacher) {
+    const Networks voters = Voters(run, folds);
+    if (!voters.empty()) RETURN_IF_ERROR(DrawMissingMasks(voters, run));
   }
   TrainedPointNetworks points;
   TrainedClassifiers classifiers;
