@@ -17,6 +17,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_definitions(NDEBUG)
 add_compile_definitions(ABSL_DEFINE_UNQUALIFIED_STATUS_MACROS)
 add_compile_options(-O2 -fno-semantic-interposition -Wall -Wextra -Werror
+                    -ffp-contract=off  # So that every instruction set gives the same bits.
                     -Wno-missing-field-initializers
                     -Wno-dangling-else  # GCC sees one in Abseil's RETURN_IF_ERROR.
                     -Wno-subobject-linkage)  # It takes the sources of a unity build for headers.

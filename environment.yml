@@ -27,6 +27,8 @@ dependencies:
   - libwebp-base=1.6
   - libarchive=3.8.*=lgpl*
   - zlib=1.3
+  - isa-l=2.32
+  - freetype=2.14
   - icu=78
   # OpenCV 5.0 is not built for libjxl 0.12 or FFmpeg 9 yet.
   - libjxl=0.11

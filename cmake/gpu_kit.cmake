@@ -16,6 +16,7 @@ install(RUNTIME_DEPENDENCY_SET kit_libraries PRE_EXCLUDE_REGEXES torch ^libc10
 install(DIRECTORY common/base common/nn DESTINATION common ${kit})
 install(DIRECTORY ${CMAKE_PREFIX_PATH}/include/absl ${CMAKE_PREFIX_PATH}/include/nlohmann
         DESTINATION include ${kit})
+install(FILES ${CMAKE_PREFIX_PATH}/fonts/DejaVuSans.ttf DESTINATION fonts ${kit})
 install(DIRECTORY recipes DESTINATION . ${kit})
 install(FILES tools/bench/eager.py tools/bench/layers.py ${dictionaries} DESTINATION . ${kit})
 install(PROGRAMS tools/gpu/build.sh tools/gpu/with-torch.sh DESTINATION . ${kit})

@@ -26,27 +26,27 @@ sonofold_library(nn_engines HOT
   SOURCES nn/engines.cc nn/int8/convolution.cc nn/int8/gradient.cc
           nn/int8/int8_network.cc nn/int8/memory_plan.cc
   DEPS command_line nn_graph absl::log hwy::hwy ${CMAKE_DL_LIBS})
-# Unrolled, a tile stays in registers. The source alone says which products are fused.
+# Highway includes this file in itself, once for each instruction set.
 set_source_files_properties(nn/int8/convolution.cc PROPERTIES
-                            COMPILE_OPTIONS -ffp-contract=off SKIP_PRECOMPILE_HEADERS ON)
+                            SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 
 sonofold_library(bundle
   SOURCES bundle/bundle.cc bundle/graph_proto.cc bundle/site_calibration.cc
   DEPS model_proto nn_graph sha256)
-sonofold_library(imaging
+sonofold_library(imaging HOT
   SOURCES imaging/codec.cc imaging/colour.cc imaging/fan.cc imaging/image_header.cc imaging/jpeg.cc
-          imaging/mask_image.cc imaging/network_input.cc imaging/phantom.cc imaging/scan_area.cc
-          imaging/scope.cc imaging/screen.cc imaging/seams.cc imaging/tiff.cc
+          imaging/mask_image.cc imaging/network_input.cc imaging/phantom.cc imaging/png.cc
+          imaging/scan_area.cc imaging/scope.cc imaging/screen.cc imaging/seams.cc imaging/tiff.cc
   DEPS base opencv_core opencv_geometry opencv_imgcodecs opencv_imgproc PkgConfig::codecs
        ${TIFFXX_LIBRARY})
 sonofold_library(lesion HOT
-  SOURCES lesion/drawing/overlay.cc
+  SOURCES lesion/drawing/overlay.cc lesion/drawing/text.cc
           lesion/geometry/level_set.cc lesion/geometry/measure.cc lesion/geometry/region.cc
           lesion/geometry/vote.cc
           lesion/inference/crop.cc lesion/inference/descriptors.cc lesion/inference/inference.cc
           lesion/inference/look.cc lesion/inference/search.cc
           lesion/messages/messages.cc lesion/messages/tracker.cc
-  DEPS api_proto imaging model_proto)
+  DEPS api_proto imaging model_proto Freetype::Freetype PkgConfig::icu)
 sonofold_library(finish
   SOURCES lesion/inference/assess.cc lesion/inference/finish.cc lesion/messages/layout.cc
   DEPS bundle internal_proto lesion)

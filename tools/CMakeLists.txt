@@ -21,3 +21,9 @@ sonofold_library(cli PLAIN
   SOURCES ${cli_sources}
   DEPS api_client dataset embedded)
 sonofold_program(sonofold PLAIN SOURCES commands/main.cc DEPS cli)
+# The loader looks for each symbol in each library in turn, so those that it needs most go first.
+set(busiest_libraries gRPC::grpc opencv_core protobuf::libprotobuf opencv_imgproc DCMTK::dcmdata)
+list(TRANSFORM busiest_libraries REPLACE .+ $<TARGET_FILE:\\0>)
+list(JOIN busiest_libraries , busiest_libraries)
+target_link_options(sonofold PRIVATE
+                    LINKER:--push-state,--no-as-needed,-lstdc++,${busiest_libraries},-lc,--pop-state)

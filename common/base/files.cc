@@ -30,11 +30,12 @@ absl::StatusOr<std::string> ReadFileStart(const fs::path& path, uint64_t bytes) 
   std::error_code error;
   const uint64_t size = fs::file_size(path, error);
   if (error) return absl::ErrnoToStatus(error.value(), path.string());
-  std::string content(std::min(size, bytes), '\0');
   std::ifstream file(path, std::ios::binary);
-  if (!file.read(content.data(), std::ssize(content))) {
-    return absl::ErrnoToStatus(errno != 0 ? errno : EIO, path.string());
-  }
+  std::string content;
+  content.resize_and_overwrite(std::min(size, bytes), [&](char* into, size_t count) {
+    return file.read(into, static_cast<std::streamsize>(count)).gcount();
+  });
+  if (!file) return absl::ErrnoToStatus(errno != 0 ? errno : EIO, path.string());
   return content;
 }
 

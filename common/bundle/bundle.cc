@@ -161,8 +161,8 @@ absl::StatusOr<nn::Weights> Bundle::ReadWeights(const pb::Ensemble& ensemble, in
 absl::StatusOr<std::unique_ptr<nn::Network>> Bundle::Load(const pb::Ensemble& ensemble, int index,
                                                           nn::Engine engine) const {
   ASSIGN_OR_RETURN(const nn::Graph graph, GraphFromProto(ensemble.graph()));
-  ASSIGN_OR_RETURN(const nn::Weights weights, ReadWeights(ensemble, index));
-  return engine(graph, weights);
+  ASSIGN_OR_RETURN(nn::Weights weights, ReadWeights(ensemble, index));
+  return engine(graph, std::move(weights));
 }
 
 absl::StatusOr<BundleWeights> Bundle::ReadAllWeights() const {

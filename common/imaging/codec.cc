@@ -126,12 +126,6 @@ cv::Mat ToGrey(const cv::Mat& image) {
   return grey;
 }
 
-std::string EncodePng(const cv::Mat& image) {
-  std::vector<unsigned char> png;
-  cv::imencode(".png", image, png);
-  return {png.begin(), png.end()};
-}
-
 std::string EncodePreview(const cv::Mat& image) {
   std::vector<unsigned char> jpeg;
   cv::imencode(".jpg", Resample(image, ShrinkToFit(image.size(), kMaxPreviewSide)), jpeg,

@@ -28,6 +28,7 @@ absl::Status CheckMaskSize(cv::Size mask, cv::Size image);
 // BT.601 luma. A grey image is returned as it is.
 cv::Mat ToGrey(const cv::Mat& image);
 
+// Of 8-bit grey or BGR.
 std::string EncodePng(const cv::Mat& image);
 
 // A small JPEG to look at: shrunk to kMaxPreviewSide if a side is longer.

@@ -12,11 +12,11 @@ namespace {
 int64_t (*read_gpu_memory)() = nullptr;
 
 template <Engine kInt8>
-std::unique_ptr<Network> MakeTunedNetwork(const Graph& graph, const Weights& weights) {
-  if (IsQuantizable(graph)) return kInt8(graph, weights);
+std::unique_ptr<Network> MakeTunedNetwork(const Graph& graph, Weights weights) {
+  if (IsQuantizable(graph)) return kInt8(graph, std::move(weights));
   LOG_FIRST_N(WARNING, 1) << "the int8 engine lacks some of this bundle's layers, so those "
                              "networks run on LibTorch, in fp32";
-  return FindEngine({.name = "torch"}).value()(graph, weights);
+  return FindEngine({.name = "torch"}).value()(graph, std::move(weights));
 }
 
 }  // namespace

@@ -133,8 +133,11 @@ void DescribeSlice(const Origin& origin, const Slice& slice, int time_index, Dcm
 
 // Frames follow one another without padding, each byte's lowest bit first.
 void SetBits(const v1::Mask& mask, size_t at, std::vector<Uint8>& bits) {
-  for (int run = 0; run < mask.runs_size(); at += mask.runs(run++)) {
-    for (size_t i = at; run % 2 == 1 && i < at + mask.runs(run); ++i) bits[i / 8] |= 1 << (i % 8);
+  Uint8* const bytes = bits.data();
+  for (int run = 0; run < mask.runs_size(); ++run) {
+    const size_t end = at + mask.runs(run);
+    for (; run % 2 == 1 && at < end; ++at) bytes[at / 8] |= 1 << (at % 8);
+    at = end;
   }
 }
 

@@ -82,7 +82,7 @@ absl::StatusOr<pb::SteadyResponse> Aggregator::Steady(const pb::SteadyRequest& r
 absl::StatusOr<pb::DrawResponse> Aggregator::Draw(const pb::DrawRequest& request) const {
   RETURN_IF_ERROR(bundle_.CheckDigest(request.bundle_digest()));
   pb::DrawResponse response;
-  ASSIGN_OR_RETURN(*response.mutable_reply(), WithExtras(request));
+  ASSIGN_OR_RETURN(*response.mutable_reply(), WithExtras(request, for_each_));
   return response;
 }
 

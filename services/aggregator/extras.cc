@@ -20,7 +20,8 @@ absl::StatusOr<cv::Mat> ScanOf(const internal::v1::Pixels& pixels, cv::Size size
 
 }  // namespace
 
-absl::StatusOr<v1::ClassifyResponse> WithExtras(const internal::v1::DrawRequest& request) {
+absl::StatusOr<v1::ClassifyResponse> WithExtras(const internal::v1::DrawRequest& request,
+                                                const ForEach& for_each) {
   const v1::Extras& extras = request.extras();
   v1::ClassifyResponse reply = request.reply();
   RETURN_IF_ERROR(CheckMask(reply.mask()));
@@ -38,17 +39,24 @@ absl::StatusOr<v1::ClassifyResponse> WithExtras(const internal::v1::DrawRequest&
         (extras.secondary_capture() && !request.dicom_header().empty())) {
       overlays[frame] = DrawOverlay(scan, reply, frame);
     }
-    if (shown && extras.overlay())
-      reply.mutable_pictures()->set_overlay_png(EncodePng(overlays[frame]));
     if (shown && extras.scan()) {
       reply.mutable_pictures()->set_scan_png(EncodePng(extras.colour() ? scan : ToGrey(scan)));
     }
   }
-  if (!request.dicom_header().empty()) {
-    ASSIGN_OR_RETURN(
-        *reply.mutable_dicom_objects(),
-        MakeDicomResults({request.dicom_header(), reply, request.outlines()}, overlays, extras));
-  }
+  DicomObjects objects;
+  std::string overlay_png;
+  RETURN_IF_ERROR(TryEach(for_each, 2, [&](int part) -> absl::Status {
+    if (part == 0 && !request.dicom_header().empty()) {
+      ASSIGN_OR_RETURN(
+          objects,
+          MakeDicomResults({request.dicom_header(), reply, request.outlines()}, overlays, extras));
+    } else if (part == 1 && extras.overlay() && overlays.contains(reply.frame())) {
+      overlay_png = EncodePng(overlays.at(reply.frame()));
+    }
+    return absl::OkStatus();
+  }));
+  if (!request.dicom_header().empty()) *reply.mutable_dicom_objects() = std::move(objects);
+  if (!overlay_png.empty()) reply.mutable_pictures()->set_overlay_png(std::move(overlay_png));
   return reply;
 }
 

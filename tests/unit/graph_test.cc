@@ -89,6 +89,18 @@ TEST(Safetensors, SinglePrecisionIsExactAndHalfSparesVectors) {
   EXPECT_EQ(half.at("variance"), weights.at("variance"));
 }
 
+TEST(Safetensors, EveryHalfComesBackAsItWas) {
+  Tensor all{{1, 1 << 16}};
+  for (int bits = 0; bits < 1 << 16; ++bits) {
+    all.values.push_back(std::bit_cast<_Float16>(static_cast<uint16_t>(bits)));
+  }
+  const Weights back =
+      DecodeSafetensors(EncodeSafetensors({{"all", all}}, KernelPrecision::kHalf)).value();
+  for (const auto [was, is] : std::views::zip(all.values, back.at("all").values)) {
+    ASSERT_EQ(std::bit_cast<uint32_t>(is), std::bit_cast<uint32_t>(was));
+  }
+}
+
 TEST(Safetensors, EveryTruncationIsRefused) {
   const std::string whole =
       EncodeSafetensors({{"a", {{2, 2}, {1, 2, 3, 4}}}}, KernelPrecision::kHalf);

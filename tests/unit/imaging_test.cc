@@ -2,11 +2,13 @@
 #include <opencv2/imgproc.hpp>
 
 #include "common/base/random.h"
+#include "common/imaging/codec.h"
 #include "common/imaging/colour.h"
 #include "common/imaging/network_input.h"
 #include "common/imaging/phantom.h"
 #include "common/imaging/scan_area.h"
 #include "common/imaging/scope.h"
+#include "common/lesion/drawing/text.h"
 #include "common/lesion/geometry/region.h"
 #include "common/lesion/geometry/vote.h"
 #include "common/lesion/inference/crop.h"
@@ -104,6 +106,25 @@ TEST(Resample, MovesNothingInALargeImageByHalfANewPixel) {
     EXPECT_NEAR(seen.m01 / seen.m00 + 0.5, (square.y + 75.5) * 224 / size.height, 0.5) << size;
     EXPECT_NEAR(seen.m00 / 255 / (224 * 224) * size.area() / square.area(), 1, 0.01) << size;
   }
+}
+
+TEST(EncodePng, LosesNothingOfNoiseOrOfAPartOfAnImage) {
+  for (const int type : {CV_8UC1, CV_8UC3}) {
+    cv::Mat noise(700, 901, type);
+    cv::RNG(1).fill(noise, cv::RNG::UNIFORM, 0, 256);
+    for (const cv::Mat& image : {noise, noise({3, 4, 1, 1}), noise({5, 6, 77, 3})}) {
+      const cv::Mat before = image.clone();
+      EXPECT_EQ(cv::norm(DecodeImage(EncodePng(image)).value(), before, cv::NORM_INF), 0);
+    }
+  }
+}
+
+TEST(SetText, PutsLettersOnTheBaselineAndTakesAnyBytes) {
+  const TextLine line = SetText("HH", 40);
+  const cv::Rect inked = cv::boundingRect(line.ink);
+  EXPECT_EQ(inked.br().y, line.baseline);
+  EXPECT_NEAR(inked.height, 29, 1);  // DejaVu's capitals are 0.73 em tall.
+  EXPECT_GT(SetText("\xFF\u4E73\U0001F600\n", 40).ink.cols, line.ink.cols);
 }
 
 TEST(FindScanAreas, DropsAPlainBorderOfAnyShade) {

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_format.h"
 #include "common/imaging/network_input.h"
+#include "common/lesion/drawing/text.h"
 
 namespace sonofold {
 namespace {
@@ -24,16 +25,13 @@ cv::Scalar ColourOf(v1::Verdict verdict) {
 // Writes on black with its bottom left at `place`, or as near as fits.
 void Label(cv::Mat& picture, const std::string& text, cv::Point place, const cv::Scalar& colour) {
   if (text.empty()) return;
-  const double scale = std::max(0.36, picture.cols / 1200.0);
-  const int weight = std::max(1, cvRound(scale));
-  int descent = 0;
-  const cv::Size size = cv::getTextSize(text, cv::FONT_HERSHEY_SIMPLEX, scale, weight, &descent);
-  place.x = std::max(2, std::min(place.x, picture.cols - size.width - 2));
-  place.y = std::max(size.height + 2, std::min(place.y, picture.rows - descent - 2));
-  cv::rectangle(picture, place + cv::Point(-2, descent),
-                place + cv::Point(size.width + 2, -size.height - 2), cv::Scalar::all(0),
-                cv::FILLED);
-  cv::putText(picture, text, place, cv::FONT_HERSHEY_SIMPLEX, scale, colour, weight, cv::LINE_AA);
+  const TextLine line = SetText(text, std::max(11, picture.cols / 50));
+  place.x = std::max(0, std::min(place.x, picture.cols - line.ink.cols));
+  place.y = std::max(0, std::min(place.y - line.baseline, picture.rows - line.ink.rows));
+  const cv::Rect seen = cv::Rect(place, line.ink.size()) & cv::Rect({}, picture.size());
+  cv::Mat written = picture(seen);
+  cv::cvtColor(line.ink(seen - place), written, cv::COLOR_GRAY2BGR);
+  cv::multiply(written, colour, written, 1 / 255.0);
 }
 
 cv::Mat Canvas(const cv::Mat& scan) {

@@ -24,6 +24,6 @@ class Network {
 };
 
 // An engine. The weights must have passed CheckWeights. Throws what its library throws.
-using Engine = std::unique_ptr<Network> (*)(const Graph& graph, const Weights& weights);
+using Engine = std::unique_ptr<Network> (*)(const Graph& graph, Weights weights);
 
 }  // namespace sonofold::nn

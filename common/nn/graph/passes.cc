@@ -9,6 +9,8 @@
 #include <numeric>
 #include <span>
 
+#include "common/nn/graph/wide_loop.h"
+
 namespace sonofold::nn {
 namespace {
 
@@ -62,7 +64,8 @@ std::vector<float> RangeShares(const Layer& layer, const Weights& weights) {
   return shares;
 }
 
-void ScaleOutputs(const Layer& layer, const std::vector<float>& factors, Weights& weights) {
+SONOFOLD_WIDE_LOOP void ScaleOutputs(const Layer& layer, const std::vector<float>& factors,
+                                     Weights& weights) {
   for (const char* suffix : {kKernel, kBias, kLow, kHigh, kExpected}) {
     const auto tensor = weights.find(layer.name + suffix);
     if (tensor == weights.end()) continue;
@@ -76,12 +79,14 @@ void ScaleOutputs(const Layer& layer, const std::vector<float>& factors, Weights
 
 // Repeats each input channel's value, to line up with a kernel's weights.
 std::vector<float> ForEachTap(const std::vector<float>& by_channel, size_t taps) {
+  if (taps == 1) return by_channel;
   std::vector<float> repeated;
   for (const float value : by_channel) repeated.insert(repeated.end(), taps, value);
   return repeated;
 }
 
-void UnscaleInputs(const Layer& layer, const std::vector<float>& factors, Weights& weights) {
+SONOFOLD_WIDE_LOOP void UnscaleInputs(const Layer& layer, const std::vector<float>& factors,
+                                      Weights& weights) {
   Tensor& kernel = weights.at(layer.name + kKernel);
   const std::vector<float> divisors = ForEachTap(factors, kernel.shape[2] * kernel.shape[3]);
   for (size_t first = 0; first < kernel.values.size(); first += divisors.size()) {
@@ -97,7 +102,7 @@ Encoding OutputEncoding(const Layer& layer, const Weights& weights) {
 }
 
 // Rounds one output channel's kernel into `rounded`, and returns the size of a step.
-float RoundFilter(std::span<const float> filter, std::span<int8_t> rounded) {
+SONOFOLD_WIDE_LOOP float RoundFilter(std::span<const float> filter, std::span<int8_t> rounded) {
   // Positive floats are in the order of their bits, whose maximum the compiler can vectorise.
   auto largest = std::bit_cast<int32_t>(kTiny);
   for (const float weight : filter) {
@@ -110,23 +115,25 @@ float RoundFilter(std::span<const float> filter, std::span<int8_t> rounded) {
   return 1 / steps_per_unit;
 }
 
-// A sum of floats must keep its order, and so cannot be vectorised, but several can go side by
-// side.
-constexpr int kSumsAtOnce = 8;
-
-// `rows` has kSumsAtOnce of them.
-void SubtractRows(std::span<const float> rows, std::span<float> totals) {
-  const size_t length = rows.size() / kSumsAtOnce;
-  std::array<float, kSumsAtOnce> running{};
-  std::ranges::copy(totals, running.begin());
-  for (size_t i = 0; i < length; ++i) {
-    for (int row = 0; row < kSumsAtOnce; ++row) running[row] -= rows[row * length + i];
+// What rounding a filter to multiples of `step` adds to its output, if its inputs have `means`.
+SONOFOLD_WIDE_LOOP float RoundingError(std::span<const float> filter,
+                                       std::span<const int8_t> rounded, float step,
+                                       const float* means) {
+  const auto error = [&](size_t i) {
+    return (static_cast<float>(rounded[i]) * step - filter[i]) * means[i];
+  };
+  std::array<float, 16> sums{};  // One sum would have to keep its order, and so not vectorise.
+  size_t i = 0;
+  for (; i + sums.size() <= filter.size(); i += sums.size()) {
+    for (size_t lane = 0; lane < sums.size(); ++lane) sums[lane] += error(i + lane);
   }
-  std::copy_n(running.begin(), totals.size(), totals.begin());
+  for (; i < filter.size(); ++i) sums[0] += error(i);
+  return std::accumulate(sums.begin(), sums.end(), 0.0F);
 }
 
-QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
-                           const std::vector<Encoding>& encodings, const Encoding& output) {
+SONOFOLD_WIDE_LOOP QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
+                                              const std::vector<Encoding>& encodings,
+                                              const Encoding& output) {
   const Conv& conv = std::get<Conv>(layer.op);
   const std::vector<float>& kernel = weights.at(layer.name + kKernel).values;
   const std::vector<float>& bias = weights.at(layer.name + kBias).values;
@@ -138,30 +145,19 @@ QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
                        .residual_scale = residual.step / output.step};
   const size_t taps = kernel.size() / conv.channels;
   const std::vector<float> means = ForEachTap(input.means, size_t{1} * conv.kernel * conv.kernel);
-  // What the rounding of each weight adds to the mean output, for a few channels at a time.
-  std::vector<float> errors(means.empty() ? 0 : kSumsAtOnce * taps);
   for (int channel = 0; channel < conv.channels; ++channel) {
     const std::span filter = std::span(kernel).subspan(channel * taps, taps);
     const std::span rounded = std::span(result.kernel).subspan(channel * taps, taps);
-    const float scale = RoundFilter(filter, rounded) * input.step / output.step;
+    const float step = RoundFilter(filter, rounded);
     const int sum = std::accumulate(rounded.begin(), rounded.end(), 0);
     result.start.push_back(-result.padding * sum);
-    result.scale.push_back(scale);
+    result.scale.push_back(step * input.step / output.step);
     result.bias.push_back(bias[channel] / output.step + output.zero -
                           result.residual_scale * residual.zero);
     if (means.empty()) continue;
-
-    const int row = channel % kSumsAtOnce;
-    const float* const mean = &means[conv.depthwise ? channel * taps : 0];
-    float* const error = &errors[row * taps];
-    const float input_step = input.step;
-    const float output_step = output.step;
-    for (size_t i = 0; i < taps; ++i) {
-      error[i] =
-          (static_cast<float>(rounded[i]) * scale / input_step - filter[i] / output_step) * mean[i];
-    }
-    if (row + 1 == kSumsAtOnce || channel + 1 == conv.channels)
-      SubtractRows(errors, std::span(result.bias).last(row + 1));
+    result.bias.back() -=
+        RoundingError(filter, rounded, step, &means[conv.depthwise ? channel * taps : 0]) /
+        output.step;
   }
   return result;
 }

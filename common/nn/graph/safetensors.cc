@@ -3,8 +3,10 @@
 #include <bit>
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "common/base/status.h"
+#include "common/nn/graph/wide_loop.h"
 
 namespace sonofold::nn {
 namespace {
@@ -23,19 +25,24 @@ T ValueAt(std::string_view bytes, size_t index) {
   return value;
 }
 
-// Without F16C instructions each conversion is a library call; a table is ten times faster.
-const std::vector<float>& HalfToSingle() {
-  static const std::vector<float> kTable = [] {
-    std::vector<float> table(1 << 16);
-    for (size_t bits = 0; bits < table.size(); ++bits) {
-      table[bits] = std::bit_cast<_Float16>(static_cast<uint16_t>(bits));
-    }
-    return table;
-  }();
-  return kTable;
+// Not nlohmann::json, whose code the linker may take from a library that is not optimised.
+using Index =
+    nlohmann::basic_json<std::map, std::vector, std::string, bool, int64_t, uint64_t, float>;
+
+// GCC would convert each _Float16 by itself. This it vectorises.
+SONOFOLD_WIDE_LOOP void Widen(std::string_view halves, std::span<float> values) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    const int32_t half = ValueAt<uint16_t>(halves, i);
+    const int32_t size = half & 0x7FFF;
+    const int32_t normal = (size << 13) + ((size >= 0x7C00 ? 255 - 31 : 127 - 15) << 23);
+    const auto subnormal = std::bit_cast<int32_t>(static_cast<float>(size) * 0x1p-24F);
+    const int32_t is_subnormal = -static_cast<int32_t>(size < 0x400);
+    values[i] = std::bit_cast<float>((half ^ size) << 16 | (subnormal & is_subnormal) |
+                                     (normal & ~is_subnormal));
+  }
 }
 
-absl::StatusOr<Tensor> DecodeTensor(const nlohmann::json& entry, std::string_view data) {
+absl::StatusOr<Tensor> DecodeTensor(const Index& entry, std::string_view data) {
   Tensor tensor{.shape = entry.at("shape").get<std::vector<int64_t>>()};
   const bool half = entry.at("dtype") == "F16";
   const auto [begin, end] = entry.at("data_offsets").get<std::pair<size_t, size_t>>();
@@ -47,9 +54,10 @@ absl::StatusOr<Tensor> DecodeTensor(const nlohmann::json& entry, std::string_vie
   }
   data.remove_prefix(begin);
   tensor.values.resize(static_cast<size_t>(count));
-  const std::vector<float>& single = HalfToSingle();
-  for (size_t i = 0; i < tensor.values.size(); ++i) {
-    tensor.values[i] = half ? single[ValueAt<uint16_t>(data, i)] : ValueAt<float>(data, i);
+  if (half) {
+    Widen(data, tensor.values);
+  } else {
+    data.copy(reinterpret_cast<char*>(tensor.values.data()), end - begin);
   }
   return tensor;
 }
@@ -85,7 +93,7 @@ absl::StatusOr<Weights> DecodeSafetensors(std::string_view bytes) {
   const std::string_view data = bytes.substr(kLengthSize + header.size());
   try {
     Weights weights;
-    const nlohmann::json index = nlohmann::json::parse(header);
+    const Index index = Index::parse(header);
     for (const auto& [name, entry] : index.items()) {
       const std::string type = entry.value("dtype", "");
       if (type != "F16" && type != "F32") continue;

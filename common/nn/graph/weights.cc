@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "common/base/status.h"
+#include "common/nn/graph/wide_loop.h"
 
 namespace sonofold::nn {
 namespace {
@@ -20,14 +21,20 @@ double Draw(Start start, double fan_in, double fan_out, Random& random) {
   return random.Uniform(-bound, bound);
 }
 
+// A search that could stop early would not vectorise.
+SONOFOLD_WIDE_LOOP bool AllFinite(std::span<const float> values) {
+  int faults = 0;
+  for (const float value : values) faults |= std::isfinite(value) ? 0 : 1;
+  return faults == 0;
+}
+
 absl::Status CheckTensor(const Weights& weights, const std::string& name,
                          const std::vector<int64_t>& shape) {
   const auto found = weights.find(name);
   if (found == weights.end() || found->second.shape != shape) {
     return Invalid("no tensor ", name, " of shape ", absl::StrJoin(shape, "x"));
   }
-  // A count vectorises, and a search that can stop early does not.
-  if (std::ranges::count_if(found->second.values, [](float x) { return !std::isfinite(x); }) > 0) {
+  if (!AllFinite(found->second.values)) {
     return Invalid("tensor ", name, " holds a value that is not finite");
   }
   return absl::OkStatus();

@@ -43,10 +43,16 @@ void Pack(int kernel, std::span<const int8_t> weights, Convolution& c) {
   }
   const size_t block_bytes = c.window.size() * lanes * kWord;
   c.weights.resize(c.output.blocks() * block_bytes);
-  auto weight = weights.begin();
+  const int8_t* weight = weights.data();
   for (int channel = 0; channel < c.output.shape.channels; ++channel) {
     int8_t* first = &c.weights[channel / lanes * block_bytes + channel % lanes * kWord];
-    for (const size_t place : places) first[place] = *weight++;
+    if (kernel == 1 && inputs_a_block % kWord == 0 && inputs % kWord == 0) {  // As most are.
+      for (int i = 0; i < inputs; i += kWord, weight += kWord) {
+        std::memcpy(first + places[i], weight, kWord);
+      }
+    } else {
+      for (const size_t place : places) first[place] = *weight++;
+    }
   }
 }
 
@@ -201,13 +207,13 @@ std::unique_ptr<Network> Make(InstructionSet instructions, Graph graph, Weights 
 
 }  // namespace
 
-std::unique_ptr<Network> MakeDifferentiableInt8Network(const Graph& graph, const Weights& weights) {
-  return Make<DifferentiableNetwork>(InstructionSets().front(), graph, weights);
+std::unique_ptr<Network> MakeDifferentiableInt8Network(const Graph& graph, Weights weights) {
+  return Make<DifferentiableNetwork>(InstructionSets().front(), graph, std::move(weights));
 }
 
-std::unique_ptr<Network> MakeInt8Network(const Graph& graph, const Weights& weights) {
+std::unique_ptr<Network> MakeInt8Network(const Graph& graph, Weights weights) {
   static const InstructionSet kFastest = InstructionSets().front();
-  return MakeInt8NetworkOn(kFastest, graph, weights);
+  return MakeInt8NetworkOn(kFastest, graph, std::move(weights));
 }
 
 std::unique_ptr<Network> MakeInt8NetworkOn(InstructionSet instructions, Graph graph,

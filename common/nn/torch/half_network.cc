@@ -124,9 +124,9 @@ class HalfNetwork final : public Network {
 
 }  // namespace
 
-std::unique_ptr<Network> MakeHalfNetwork(const Graph& graph, const Weights& weights,
+std::unique_ptr<Network> MakeHalfNetwork(const Graph& graph, Weights weights,
                                          const std::string& device) {
-  return std::make_unique<HalfNetwork>(graph, weights, at::Device(device));
+  return std::make_unique<HalfNetwork>(graph, std::move(weights), at::Device(device));
 }
 
 }  // namespace sonofold::nn

@@ -44,14 +44,14 @@ class TorchNetwork final : public Network {
   TorchTensors tensors_;
 };
 
-std::unique_ptr<Network> MakeCudaNetwork(const Graph& graph, const Weights& weights) {
-  return MakeHalfNetwork(graph, weights, "cuda");
+std::unique_ptr<Network> MakeCudaNetwork(const Graph& graph, Weights weights) {
+  return MakeHalfNetwork(graph, std::move(weights), "cuda");
 }
 
 }  // namespace
 
-std::unique_ptr<Network> MakeTorchNetwork(const Graph& graph, const Weights& weights) {
-  return std::make_unique<TorchNetwork>(graph, weights);
+std::unique_ptr<Network> MakeTorchNetwork(const Graph& graph, Weights weights) {
+  return std::make_unique<TorchNetwork>(graph, std::exchange(weights, {}));
 }
 
 std::unique_ptr<Network> MakeTorchNetworkOn(const std::string& device, const Graph& graph,

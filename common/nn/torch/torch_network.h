@@ -10,7 +10,7 @@
 namespace sonofold::nn {
 
 // The fp32 reference engine.
-std::unique_ptr<Network> MakeTorchNetwork(const Graph& graph, const Weights& weights);
+std::unique_ptr<Network> MakeTorchNetwork(const Graph& graph, Weights weights);
 
 // The same on `device`: "cpu", "cuda" or "cuda:N".
 std::unique_ptr<Network> MakeTorchNetworkOn(const std::string& device, const Graph& graph,
