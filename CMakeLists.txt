@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 4.4)
-project(sonofold VERSION 0.4.0 LANGUAGES C CXX)
+project(sonofold VERSION 0.4.1 LANGUAGES C CXX)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
   message(FATAL_ERROR "Sonofold needs GCC 16 or later. ./run build installs it.")

@@ -3,7 +3,7 @@
 name: sonofold
 
 x-service: &service
-  image: sonofold:0.4.0
+  image: sonofold:0.4.1
   pull_policy: never
   environment:
     SONOFOLD_LISTEN: 0.0.0.0:50051

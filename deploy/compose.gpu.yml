@@ -1,6 +1,6 @@
 # All ten folds on one GPU: docker compose -f docker-compose.yml -f deploy/compose.gpu.yml up --build
 x-gpu: &gpu
-  image: sonofold:0.4.0-cuda
+  image: sonofold:0.4.1-cuda
   environment: { SONOFOLD_DEVICE: cuda }
   deploy: { resources: { reservations: { devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }] } } }
 
