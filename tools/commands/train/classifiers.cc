@@ -9,7 +9,6 @@
 #include "common/lesion/geometry/region.h"
 #include "common/lesion/inference/crop.h"
 #include "common/lesion/inference/inference.h"
-#include "common/nn/torch/torch_network.h"
 #include "tools/commands/train/augment.h"
 #include "tools/commands/train/bank.h"
 #include "tools/commands/train/designs.h"
@@ -203,8 +202,8 @@ absl::StatusOr<TrainedClassifiers> TrainClassifiers(const Run& run,
     }
     nn::Weights& weights = trained.weights[share.index];
     ASSIGN_OR_RETURN(weights, Train(run, job, progress));
-    logits[turn] = Validate(job.name, *nn::MakeTorchNetworkOn(run.device, job.graph, weights),
-                            held_out, progress);
+    logits[turn] =
+        Validate(job.name, *MakeTrainedNetwork(run, job.graph, weights), held_out, progress);
     return absl::OkStatus();
   }));
   for (const std::vector<Scored>& held_out : logits) {

@@ -10,7 +10,6 @@
 #include "common/lesion/geometry/region.h"
 #include "common/lesion/geometry/vote.h"
 #include "common/lesion/inference/inference.h"
-#include "common/nn/torch/torch_network.h"
 #include "tools/commands/train/augment.h"
 #include "tools/commands/train/bank.h"
 #include "tools/commands/train/designs.h"
@@ -69,7 +68,7 @@ absl::StatusOr<TrainedFolds> TrainStage(const Run& run, const model::v1::SharedS
     ASSIGN_OR_RETURN(trained.weights[index], Train(run, job, progress));
     std::vector<cv::Mat> unused(trained.outlines.size());
     return ValidateFold(run, job.name + (taught && share.index > 0 ? kSeenByTeacher : ""),
-                        *nn::MakeTorchNetworkOn(run.device, job.graph, trained.weights[index]),
+                        *MakeTrainedNetwork(run, job.graph, trained.weights[index]),
                         schedule.side(), run.examples, share,
                         share.index == index ? trained.outlines : unused, progress);
   }));

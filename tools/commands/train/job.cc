@@ -160,6 +160,12 @@ absl::StatusOr<nn::FitOptions> PlanFit(const Run& run, const Job& job, const nn:
   return options;
 }
 
+std::unique_ptr<nn::Network> MakeTrainedNetwork(const Run& run, const nn::Graph& graph,
+                                                const nn::Weights& weights) {
+  // Each new thread takes seconds to start a MobileNet on a GPU, and only one does so at a time.
+  return nn::MakeTorchNetworkOn(nn::IsQuantizable(graph) ? "cpu" : run.device, graph, weights);
+}
+
 absl::StatusOr<nn::Weights> Train(const Run& run, const Job& job, Progress& progress) {
   if (job.keep) return *job.start;
   ASSIGN_OR_RETURN(const nn::Weights start, StartingWeights(run, job));

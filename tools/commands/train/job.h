@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -85,6 +86,10 @@ absl::StatusOr<nn::FitOptions> PlanFit(const Run& run, const Job& job, const nn:
 
 // A short digest of `settings` and of the job's first samples, which stand for all that shapes one.
 std::string Fingerprint(const Run& run, const Job& job, std::string_view settings);
+
+// For validating. It runs on the run's device only if the CPU would be slower.
+std::unique_ptr<nn::Network> MakeTrainedNetwork(const Run& run, const nn::Graph& graph,
+                                                const nn::Weights& weights);
 
 // Trains or resumes, then calibrates for int8.
 absl::StatusOr<nn::Weights> Train(const Run& run, const Job& job, Progress& progress);

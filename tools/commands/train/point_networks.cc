@@ -8,7 +8,6 @@
 #include "common/lesion/inference/inference.h"
 #include "common/lesion/inference/search.h"
 #include "common/nn/graph/mobilenet.h"
-#include "common/nn/torch/torch_network.h"
 #include "tools/commands/train/bank.h"
 #include "tools/commands/train/clicks.h"
 #include "tools/commands/train/designs.h"
@@ -100,10 +99,9 @@ absl::StatusOr<TrainedPointNetworks> TrainPointNetworks(
     if (alike) job.start = &start;
     if (!inherited.empty()) job.start = &inherited[share.index];
     ASSIGN_OR_RETURN(trained.weights[share.index], Train(run, job, progress));
-    return ValidatePointNetwork(
-        run, job.name + (bank && share.index > 0 ? kSeenByTeacher : ""),
-        nn::MakeTorchNetworkOn(run.device, job.graph, trained.weights[share.index]), run.examples,
-        share, folds.outlines, progress);
+    return ValidatePointNetwork(run, job.name + (bank && share.index > 0 ? kSeenByTeacher : ""),
+                                MakeTrainedNetwork(run, job.graph, trained.weights[share.index]),
+                                run.examples, share, folds.outlines, progress);
   }));
   return trained;
 }

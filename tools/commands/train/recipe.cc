@@ -128,6 +128,7 @@ absl::Status CheckSegmenter(const pb::SegmenterRecipe& segmenter) {
       {{"segmenter.folds", 1.0 * segmenter.folds(), 2, kMaxFolds},
        {"segmenter.networks", 1.0 * segmenter.networks(), 0, 1.0 * segmenter.folds()},
        {"segmenter.published_width", segmenter.published_width(), published ? 0.01 : 0, 2},
+       {"segmenter.lesion_bias", segmenter.lesion_bias(), -10, 10},
        {"segmenter.max_stretch", segmenter.max_stretch(), 1, 8},
        {"segmenter.min_lesion_share", segmenter.min_lesion_share(), 0, 1}}));
   if (segmenter.has_teacher()) {

@@ -12,7 +12,6 @@
 #include "common/bundle/bundle.h"
 #include "common/bundle/graph_proto.h"
 #include "common/nn/graph/safetensors.h"
-#include "common/nn/torch/torch_network.h"
 #include "tools/commands/train/classifiers.h"
 #include "tools/commands/train/folds.h"
 #include "tools/commands/train/hold_out.h"
@@ -153,10 +152,19 @@ Networks AsFolds(const Run& run, const TrainedTeacher& teacher) {
 Networks Voters(const Run& run, const TrainedFolds& folds) {
   Networks networks;
   for (const nn::Weights& weights : folds.weights) {
-    if (!weights.empty())
-      networks.push_back(nn::MakeTorchNetworkOn(run.device, folds.graph, weights));
+    if (!weights.empty()) networks.push_back(MakeTrainedNetwork(run, folds.graph, weights));
   }
   return networks;
+}
+
+std::vector<nn::Weights> WithLesionBias(const Run& run, const TrainedFolds& folds) {
+  std::vector<nn::Weights> biased = folds.weights;
+  if (run.Keeps("fold")) return biased;
+  for (nn::Weights& fold : biased) {
+    fold.at(folds.graph.layers.back().name + nn::kBias).values.at(0) +=
+        static_cast<float>(run.recipe.segmenter().lesion_bias());
+  }
+  return biased;
 }
 
 // Whether the held-out patients are enough to set thresholds. It says so if they are not.
@@ -264,8 +272,8 @@ absl::Status TrainBundle(const TrainOptions& options) {
   }
 
   const pb::Manifest manifest = Describe(run, folds, points, classifiers);
-  RETURN_IF_ERROR(
-      WriteBundle(options.out, manifest, {folds.weights, classifiers.weights, points.weights}));
+  RETURN_IF_ERROR(WriteBundle(options.out, manifest,
+                              {WithLesionBias(run, folds), classifiers.weights, points.weights}));
   std::println(
       "Wrote {}. Out of fold, single networks: Dice {:.4f}{}, AUC {:.4f}", options.out.string(),
       folds.dice,
