@@ -112,6 +112,16 @@ TEST_F(TrainTest, LearnsAndIsRepeatableEvenAcrossAKill) {
   EXPECT_THAT(RunToEnd(Sonofold("train", {"--out=b"})), Exits(0, "fold-1: resuming after step 40"));
   EXPECT_EQ(scratch_.Read("b/manifest.sha256"), scratch_.Read("a/manifest.sha256"));
 
+  scratch_.Write("bias", "segmenter { lesion_bias: 1.5 }");
+  ASSERT_THAT(
+      RunToEnd(Sonofold("train", {"--out=biased", "--checkpoints=a.checkpoints", "--amend=bias"})),
+      Exits(0, "fold-3: resuming after step 40"));
+  const auto bias = [&](const std::string& file) {
+    return nn::DecodeSafetensors(scratch_.Read(file))->at("logits.bias").values.at(0);
+  };
+  EXPECT_FLOAT_EQ(bias("biased/fold-3.safetensors"), bias("a/fold-3.safetensors") + 1.5F);
+  EXPECT_EQ(scratch_.Read("biased/point-0.safetensors"), scratch_.Read("a/point-0.safetensors"));
+
   // A network that is trained alone is the one that the whole run makes.
   EXPECT_THAT(
       RunToEnd(Sonofold("train", {"--out=c", "--checkpoints=a.checkpoints", "--only=point-0"})),
