@@ -64,8 +64,7 @@ std::vector<float> RangeShares(const Layer& layer, const Weights& weights) {
   return shares;
 }
 
-SONOFOLD_WIDE_LOOP void ScaleOutputs(const Layer& layer, const std::vector<float>& factors,
-                                     Weights& weights) {
+SONOFOLD_WIDE_LOOP void ScaleOutputs(const Layer& layer, const std::vector<float>& factors, Weights& weights) {
   for (const char* suffix : {kKernel, kBias, kLow, kHigh, kExpected}) {
     const auto tensor = weights.find(layer.name + suffix);
     if (tensor == weights.end()) continue;
@@ -85,8 +84,7 @@ std::vector<float> ForEachTap(const std::vector<float>& by_channel, size_t taps)
   return repeated;
 }
 
-SONOFOLD_WIDE_LOOP void UnscaleInputs(const Layer& layer, const std::vector<float>& factors,
-                                      Weights& weights) {
+SONOFOLD_WIDE_LOOP void UnscaleInputs(const Layer& layer, const std::vector<float>& factors, Weights& weights) {
   Tensor& kernel = weights.at(layer.name + kKernel);
   const std::vector<float> divisors = ForEachTap(factors, kernel.shape[2] * kernel.shape[3]);
   for (size_t first = 0; first < kernel.values.size(); first += divisors.size()) {
@@ -115,25 +113,23 @@ SONOFOLD_WIDE_LOOP float RoundFilter(std::span<const float> filter, std::span<in
   return 1 / steps_per_unit;
 }
 
-// What rounding a filter to multiples of `step` adds to its output, if its inputs have `means`.
-SONOFOLD_WIDE_LOOP float RoundingError(std::span<const float> filter,
-                                       std::span<const int8_t> rounded, float step,
-                                       const float* means) {
-  const auto error = [&](size_t i) {
-    return (static_cast<float>(rounded[i]) * step - filter[i]) * means[i];
-  };
-  std::array<float, 16> sums{};  // One sum would have to keep its order, and so not vectorise.
-  size_t i = 0;
-  for (; i + sums.size() <= filter.size(); i += sums.size()) {
-    for (size_t lane = 0; lane < sums.size(); ++lane) sums[lane] += error(i + lane);
+// A sum of floats must keep its order, and so cannot be vectorised, but several can go side by
+// side.
+constexpr int kSumsAtOnce = 8;
+
+// `rows` has kSumsAtOnce of them.
+void SubtractRows(std::span<const float> rows, std::span<float> totals) {
+  const size_t length = rows.size() / kSumsAtOnce;
+  std::array<float, kSumsAtOnce> running{};
+  std::ranges::copy(totals, running.begin());
+  for (size_t i = 0; i < length; ++i) {
+    for (int row = 0; row < kSumsAtOnce; ++row) running[row] -= rows[row * length + i];
   }
-  for (; i < filter.size(); ++i) sums[0] += error(i);
-  return std::accumulate(sums.begin(), sums.end(), 0.0F);
+  std::copy_n(running.begin(), totals.size(), totals.begin());
 }
 
 SONOFOLD_WIDE_LOOP QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
-                                              const std::vector<Encoding>& encodings,
-                                              const Encoding& output) {
+                           const std::vector<Encoding>& encodings, const Encoding& output) {
   const Conv& conv = std::get<Conv>(layer.op);
   const std::vector<float>& kernel = weights.at(layer.name + kKernel).values;
   const std::vector<float>& bias = weights.at(layer.name + kBias).values;
@@ -145,19 +141,30 @@ SONOFOLD_WIDE_LOOP QuantizedConv QuantizeConv(const Layer& layer, const Weights&
                        .residual_scale = residual.step / output.step};
   const size_t taps = kernel.size() / conv.channels;
   const std::vector<float> means = ForEachTap(input.means, size_t{1} * conv.kernel * conv.kernel);
+  // What the rounding of each weight adds to the mean output, for a few channels at a time.
+  std::vector<float> errors(means.empty() ? 0 : kSumsAtOnce * taps);
   for (int channel = 0; channel < conv.channels; ++channel) {
     const std::span filter = std::span(kernel).subspan(channel * taps, taps);
     const std::span rounded = std::span(result.kernel).subspan(channel * taps, taps);
-    const float step = RoundFilter(filter, rounded);
+    const float scale = RoundFilter(filter, rounded) * input.step / output.step;
     const int sum = std::accumulate(rounded.begin(), rounded.end(), 0);
     result.start.push_back(-result.padding * sum);
-    result.scale.push_back(step * input.step / output.step);
+    result.scale.push_back(scale);
     result.bias.push_back(bias[channel] / output.step + output.zero -
                           result.residual_scale * residual.zero);
     if (means.empty()) continue;
-    result.bias.back() -=
-        RoundingError(filter, rounded, step, &means[conv.depthwise ? channel * taps : 0]) /
-        output.step;
+
+    const int row = channel % kSumsAtOnce;
+    const float* const mean = &means[conv.depthwise ? channel * taps : 0];
+    float* const error = &errors[row * taps];
+    const float input_step = input.step;
+    const float output_step = output.step;
+    for (size_t i = 0; i < taps; ++i) {
+      error[i] =
+          (static_cast<float>(rounded[i]) * scale / input_step - filter[i] / output_step) * mean[i];
+    }
+    if (row + 1 == kSumsAtOnce || channel + 1 == conv.channels)
+      SubtractRows(errors, std::span(result.bias).last(row + 1));
   }
   return result;
 }
