@@ -64,7 +64,8 @@ std::vector<float> RangeShares(const Layer& layer, const Weights& weights) {
   return shares;
 }
 
-SONOFOLD_WIDE_LOOP void ScaleOutputs(const Layer& layer, const std::vector<float>& factors, Weights& weights) {
+SONOFOLD_WIDE_LOOP void ScaleOutputs(const Layer& layer, const std::vector<float>& factors,
+                                     Weights& weights) {
   for (const char* suffix : {kKernel, kBias, kLow, kHigh, kExpected}) {
     const auto tensor = weights.find(layer.name + suffix);
     if (tensor == weights.end()) continue;
@@ -84,7 +85,8 @@ std::vector<float> ForEachTap(const std::vector<float>& by_channel, size_t taps)
   return repeated;
 }
 
-SONOFOLD_WIDE_LOOP void UnscaleInputs(const Layer& layer, const std::vector<float>& factors, Weights& weights) {
+SONOFOLD_WIDE_LOOP void UnscaleInputs(const Layer& layer, const std::vector<float>& factors,
+                                      Weights& weights) {
   Tensor& kernel = weights.at(layer.name + kKernel);
   const std::vector<float> divisors = ForEachTap(factors, kernel.shape[2] * kernel.shape[3]);
   for (size_t first = 0; first < kernel.values.size(); first += divisors.size()) {
@@ -129,7 +131,8 @@ void SubtractRows(std::span<const float> rows, std::span<float> totals) {
 }
 
 SONOFOLD_WIDE_LOOP QuantizedConv QuantizeConv(const Layer& layer, const Weights& weights,
-                           const std::vector<Encoding>& encodings, const Encoding& output) {
+                                              const std::vector<Encoding>& encodings,
+                                              const Encoding& output) {
   const Conv& conv = std::get<Conv>(layer.op);
   const std::vector<float>& kernel = weights.at(layer.name + kKernel).values;
   const std::vector<float>& bias = weights.at(layer.name + kBias).values;
